@@ -1,0 +1,44 @@
+# Finds the compilers and sets the options that every target shares.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(KERF_CCACHE ccache)
+if(KERF_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${KERF_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${KERF_CCACHE})
+endif()
+
+if(KERF_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    message(STATUS "No CUDA toolkit (nvcc) found: building for the CPU alone")
+    set(KERF_CUDA OFF)
+  endif()
+endif()
+
+if(KERF_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90a-real) # newer cards compile the compute_80 PTX
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit 12.0 REQUIRED)
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Designated initialisers leave fields at their defaults on purpose, and g++ does not know `#pragma unroll`.
+set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
+# Neither of the last two changes a result; they let loops with sqrt and comparisons vectorise.
+list(APPEND host_options -march=${KERF_CPU_ARCH} -fno-math-errno -fno-trapping-math)
+set(cuda_options --expt-relaxed-constexpr --extended-lambda -Xcompiler=-fopenmp -Xfatbin=-compress-all)
+if(KERF_WERROR)
+  list(APPEND host_options -Werror)
+  list(APPEND cuda_options -Werror=all-warnings -Xptxas=-warn-spills)
+endif()
+list(TRANSFORM host_options PREPEND -Xcompiler= OUTPUT_VARIABLE cuda_host_options)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_options}>"
+                    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options};${cuda_host_options}>")

@@ -1,0 +1,20 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+kerf_layer(base)
+target_include_directories(kerf_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kerf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+                                PRIVATE tomlplusplus::tomlplusplus)
+
+kerf_layer(tensor USES base EXCEPT "gpu_(cuda|absent)")
+
+kerf_layer(kernels USES tensor)
+
+if(KERF_CUDA)
+  kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)
+  target_link_libraries(kerf_backend PUBLIC CUDA::cudart_static)
+  target_compile_definitions(kerf_backend PRIVATE KERF_GPU)
+else()
+  kerf_backend(kerf_backend CXX kerf/tensor/gpu_absent.cpp)
+endif()

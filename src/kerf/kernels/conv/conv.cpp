@@ -1,0 +1,36 @@
+#include "kerf/kernels/conv/conv.h"
+
+#include <algorithm>
+
+#include "kerf/base/error.h"
+#include "kerf/kernels/conv/implementations.h"
+
+namespace kerf::kernels {
+
+const std::vector<ConvImplementation>& conv_implementations() {
+  static const std::vector<ConvImplementation> all = [] {
+    std::vector<ConvImplementation> list;
+    const auto add = [&](const std::vector<ConvImplementation>& family) {
+      list.insert(list.end(), family.begin(), family.end());
+    };
+    add(plain_cpu_convolutions());
+    return list;
+  }();
+  return all;
+}
+
+const ConvImplementation& choose_conv(const ConvProblem& problem) {
+  const std::vector<ConvImplementation>& all = conv_implementations();
+  const auto found = std::ranges::find_if(all, [&](const ConvImplementation& one) { return one.supports(problem); });
+  if (found == all.end()) {
+    fail("no kernel convolves {} with {}", Shape(problem.shape.input()).text(), Shape(problem.shape.weights()).text());
+  }
+  return *found;
+}
+
+void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors) {
+  const ConvProblem problem{pass, shape, tensors.x.dtype(), tensors.x.device()};
+  choose_conv(problem).run(problem, tensors);
+}
+
+}  // namespace kerf::kernels

@@ -1,0 +1,83 @@
+// Convolution and its two gradients. Activations are NHWC and weights are [filters][tap y][tap x][channels], both bf16
+// or both f32; sums are f32. Channels and filters come in multiples of 8.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kerf/tensor/tensor.h"
+
+namespace kerf::kernels {
+
+/// One spatial axis of a convolution. Output i's tap t reads input i * stride - pad + t * dilation.
+struct ConvAxis {
+  int size = 0;
+  int taps = 1;
+  int stride = 1;
+  int pad = 0;
+  int dilation = 1;
+  int extra_pad = 0;  ///< after the last pixel, on top of `pad`
+
+  KERF_HOST_DEVICE int outputs() const { return (size + 2 * pad + extra_pad - dilation * (taps - 1) - 1) / stride + 1; }
+  auto operator<=>(const ConvAxis&) const = default;
+};
+
+struct ConvShape {
+  int batch = 0;
+  int channels = 0;
+  int filters = 0;
+  ConvAxis y;
+  ConvAxis x;
+
+  KERF_HOST_DEVICE Nhwc input() const { return {batch, y.size, x.size, channels}; }
+  KERF_HOST_DEVICE Nhwc output() const { return {batch, y.outputs(), x.outputs(), filters}; }
+  KERF_HOST_DEVICE Nhwc weights() const { return {filters, y.taps, x.taps, channels}; }
+  auto operator<=>(const ConvShape&) const = default;
+};
+
+enum class ConvPass { forward, input_gradient, weight_gradient };
+
+struct ConvProblem {
+  ConvPass pass = ConvPass::forward;
+  ConvShape shape;
+  DType dtype = DType::f32;
+  Device device = Device::cpu;
+
+  auto operator<=>(const ConvProblem&) const = default;
+};
+
+/// `x`, `weights` and `y` stand for their gradients too. A pass reads two of them and writes the third:
+///
+///   forward           y from x and weights
+///   input gradient    x from y and weights
+///   weight gradient   weights, which are then f32, from x and y
+struct ConvTensors {
+  Tensor x;
+  Tensor weights;
+  Tensor y;
+  /// Forward: f32 [filters], added to y. Optional.
+  Tensor bias;
+  /// Input gradient: add to x instead of overwriting it.
+  bool accumulate = false;
+  /// Forward: where to leave f32 [tiles, filters, 2], each tile's sum and sum of squares of y, which spares BatchNorm a
+  /// pass. Optional, and an implementation may leave it absent.
+  Tensor* moments = nullptr;
+};
+
+/// One way to run a convolution. It takes any workspace from the pool.
+struct ConvImplementation {
+  std::string name;
+  std::function<bool(const ConvProblem&)> supports;
+  std::function<void(const ConvProblem&, const ConvTensors&)> run;
+};
+
+/// Every implementation in this build, the preferred first. Dispatch, the tests and the benchmarks all walk this list.
+const std::vector<ConvImplementation>& conv_implementations();
+
+/// The first implementation that supports the problem.
+const ConvImplementation& choose_conv(const ConvProblem& problem);
+
+void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors);
+
+}  // namespace kerf::kernels

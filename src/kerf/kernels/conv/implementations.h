@@ -1,0 +1,12 @@
+// Each family of convolution kernels gives its entries for the list, the preferred first.
+#pragma once
+
+#include <vector>
+
+#include "kerf/kernels/conv/conv.h"
+
+namespace kerf::kernels {
+
+std::vector<ConvImplementation> plain_cpu_convolutions();
+
+}  // namespace kerf::kernels

@@ -1,0 +1,25 @@
+// The CUDA language as kernels see it. The emulator has a file of the same name for each one in this folder.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kerf/tensor/gpu.h"
+
+namespace kerf::kernels {
+
+/// The block's dynamic shared memory, aligned to 1024 bytes. Kernels declare no other, so the emulator sees all of it.
+template <class T = unsigned char>
+__device__ __forceinline__ T* shared_memory() {
+  extern __shared__ __align__(1024) unsigned char dynamic_shared[];
+  return reinterpret_cast<T*>(dynamic_shared);
+}
+
+/// Queues kernel(arguments...) on the stream.
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), const gpu::Launch& how, std::type_identity_t<Parameters>... arguments) {
+  void* pointers[] = {&arguments...};
+  gpu::launch(reinterpret_cast<const void*>(kernel), how, pointers);
+}
+
+}  // namespace kerf::kernels

@@ -1,0 +1,57 @@
+#include "kerf/tensor/device.h"
+
+#include <fstream>
+
+#include <omp.h>
+
+#include "kerf/base/error.h"
+#include "kerf/base/files.h"
+#include "kerf/base/log.h"
+#include "kerf/base/text.h"
+#include "kerf/tensor/gpu.h"
+
+namespace kerf {
+namespace {
+
+// Asks the PCI bus, which knows even when there is no driver.
+bool has_nvidia_card() {
+  std::error_code absent;
+  for (const fs::directory_entry& device : fs::directory_iterator("/sys/bus/pci/devices", absent)) {
+    std::string vendor;
+    std::string kind;
+    std::ifstream(device.path() / "vendor") >> vendor;
+    std::ifstream(device.path() / "class") >> kind;
+    if (vendor == "0x10de" && kind.starts_with("0x03")) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Device choose_device(const std::string& request) {
+  if (request == "cpu") return Device::cpu;
+  if (request == "auto") {
+    const std::optional<std::string> obstacle = gpu::why_unusable();
+    if (obstacle && has_nvidia_card()) warn("using the CPU, though there is an NVIDIA card: {}", *obstacle);
+    return obstacle ? Device::cpu : Device::cuda;
+  }
+  const std::vector<std::string> parts = split(request, ':');
+  const int index = parts.size() == 1 ? 0 : parse_number<int>(parts[1]).value_or(-1);
+  require<UsageError>(parts[0] == "cuda" && parts.size() <= 2 && index >= 0,
+                      "--device: expected auto, cpu, cuda or cuda:N, got '{}'", request);
+  if (const std::optional<std::string> obstacle = gpu::why_unusable()) fail("cannot use the GPU: {}", *obstacle);
+  gpu::select(index);
+  return Device::cuda;
+}
+
+std::string describe(Device device) {
+  if (device == Device::cuda) return gpu::properties().name;
+  const int threads = omp_get_max_threads();
+  return fmt::format("CPU ({} thread{})", threads, threads == 1 ? "" : "s");
+}
+
+void synchronize(Device device) {
+  if (device == Device::cuda) gpu::synchronize();
+}
+
+}  // namespace kerf

@@ -1,0 +1,26 @@
+// The GPU of a build without CUDA.
+#include "kerf/base/error.h"
+#include "kerf/tensor/gpu.h"
+
+namespace kerf::gpu {
+namespace {
+
+[[noreturn]] void refuse() { fail("{}", *why_unusable()); }
+
+}  // namespace
+
+std::optional<std::string> why_unusable() {
+  return "this kerf was built without CUDA; install the CUDA toolkit, put nvcc on the PATH and run `make clean all`";
+}
+
+void select(int /*index*/) { refuse(); }
+const Properties& properties() { refuse(); }
+void* allocate(size_t /*bytes*/) { refuse(); }
+void release(void* /*memory*/) {}
+void copy(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse(); }
+void fill(void* /*memory*/, uint8_t /*byte*/, size_t /*bytes*/) { refuse(); }
+void synchronize() { refuse(); }
+std::function<void()> capture(const std::function<void()>& /*work*/) { refuse(); }
+TensorMap make_tensor_map(const TensorMapLayout& /*layout*/) { refuse(); }
+
+}  // namespace kerf::gpu

@@ -1,0 +1,34 @@
+#include "kerf/tensor/graph.h"
+
+#include <utility>
+
+#include "kerf/tensor/gpu.h"
+#include "kerf/tensor/pool.h"
+
+namespace kerf {
+
+void Graph::run() {
+  if (device_ == Device::cpu || !std::exchange(has_run_, true)) {
+    work_();
+    return;
+  }
+  if (!replay_) capture();
+  replay_();
+}
+
+// The work's temporaries come from a pool of their own, which no other tensor can take between replays.
+void Graph::capture() {
+  std::shared_ptr<Pool>& current = Pool::current(device_);
+  current->trim();
+  scratch_ = std::make_shared<Pool>(device_, /*keeps_all=*/true);
+  const std::shared_ptr<Pool> ordinary = std::exchange(current, scratch_);
+  try {
+    replay_ = gpu::capture(work_);
+  } catch (...) {
+    current = ordinary;
+    throw;
+  }
+  current = ordinary;
+}
+
+}  // namespace kerf

@@ -1,0 +1,108 @@
+#include "kerf/tensor/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <new>
+#include <utility>
+
+#include "kerf/base/error.h"
+#include "kerf/tensor/gpu.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::align_val_t kCacheLine{64};
+constexpr size_t kMebibyte = size_t{1} << 20;
+
+struct Usage {
+  std::atomic<size_t> held;
+  std::atomic<size_t> peak;
+};
+
+Usage& usage(Device device) {
+  static std::array<Usage, 2> by_device;
+  return by_device[static_cast<int>(device)];
+}
+
+void* system_allocate(Device device, size_t bytes) {
+  return device == Device::cuda ? gpu::allocate(bytes) : ::operator new(bytes, kCacheLine, std::nothrow);
+}
+
+void system_release(Device device, void* block) {
+  if (device == Device::cuda) {
+    gpu::release(block);
+  } else {
+    ::operator delete(block, kCacheLine);
+  }
+}
+
+}  // namespace
+
+Pool::~Pool() { trim(); }
+
+std::shared_ptr<Pool>& Pool::current(Device device) {
+  // Never destroyed: at exit the CUDA runtime may be gone before it.
+  static auto* const pools = new std::array{std::make_shared<Pool>(Device::cpu), std::make_shared<Pool>(Device::cuda)};
+  return (*pools)[static_cast<int>(device)];
+}
+
+std::shared_ptr<std::byte> Pool::allocate(size_t bytes) {
+  bytes = std::max<size_t>(bytes, 1);
+  std::byte* block = take_free_block(bytes);
+  if (block == nullptr) block = allocate_new_block(bytes);
+
+  const std::scoped_lock lock(mutex_);
+  used_bytes_ += bytes;
+  most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
+  return {block, [pool = shared_from_this(), bytes](std::byte* freed) {
+            const std::scoped_lock returning(pool->mutex_);
+            pool->free_blocks_.emplace(bytes, freed);
+            pool->free_bytes_ += bytes;
+            pool->used_bytes_ -= bytes;
+          }};
+}
+
+void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [bytes, block] : free_blocks_) system_release(device_, block);
+  free_blocks_.clear();
+  usage(device_).held -= std::exchange(free_bytes_, 0);
+}
+
+size_t Pool::peak_bytes(Device device) { return usage(device).peak; }
+
+std::byte* Pool::take_free_block(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto [first, last] = free_blocks_.equal_range(bytes);
+  if (first == last) return nullptr;
+  free_bytes_ -= bytes;
+  return free_blocks_.extract(std::prev(last)).mapped();  // the latest freed is the likeliest to be in a cache
+}
+
+std::byte* Pool::allocate_new_block(size_t bytes) {
+  // Images of many sizes leave blocks that nobody asks for again.
+  const bool is_hoarding = [&] {
+    const std::scoped_lock lock(mutex_);
+    return free_bytes_ > 2 * most_used_bytes_ + 64 * kMebibyte;
+  }();
+  if (is_hoarding && !keeps_all_) trim();
+
+  void* block = system_allocate(device_, bytes);
+  if (block == nullptr && !keeps_all_) {
+    trim();
+    block = system_allocate(device_, bytes);
+  }
+  Usage& total = usage(device_);
+  if (block == nullptr) {
+    const std::string available =
+        device_ == Device::cuda ? fmt::format(" of its {}", gpu::properties().memory_bytes / kMebibyte) : "";
+    fail("{} is out of memory: kerf holds {}{} MiB and needs {} more. Use a smaller --batch, --crop, --size or --tile",
+         device_ == Device::cuda ? "the GPU" : "this machine", total.held / kMebibyte, available,
+         ceil_div(bytes, kMebibyte));
+  }
+  total.peak = std::max<size_t>(total.peak, total.held += bytes);
+  return static_cast<std::byte*>(block);
+}
+
+}  // namespace kerf

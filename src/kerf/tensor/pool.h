@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "kerf/tensor/device.h"
+
+namespace kerf {
+
+/// Keeps freed blocks for the next request of the same size. Every training step asks for the same sizes, so after the
+/// first one nothing waits for cudaMalloc or for the kernel's page faults. Reuse is safe at once, even while the GPU
+/// still works on a block, because all work is queued on one stream.
+class Pool : public std::enable_shared_from_this<Pool> {
+ public:
+  /// A pool that `keeps_all` returns nothing to the system while it lives: a captured graph holds its addresses.
+  explicit Pool(Device device, bool keeps_all = false) : device_(device), keeps_all_(keeps_all) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  /// The pool that new tensors come from.
+  static std::shared_ptr<Pool>& current(Device device);
+
+  /// The block comes back to the pool when its last owner lets go.
+  std::shared_ptr<std::byte> allocate(size_t bytes);
+  /// Returns the free blocks to the system.
+  void trim();
+
+  /// The most memory that all of a device's pools have held at once, free blocks included.
+  static size_t peak_bytes(Device device);
+
+ private:
+  std::byte* take_free_block(size_t bytes);
+  std::byte* allocate_new_block(size_t bytes);
+
+  Device device_;
+  bool keeps_all_;
+  std::mutex mutex_;
+  std::multimap<size_t, std::byte*> free_blocks_;
+  size_t free_bytes_ = 0;
+  size_t used_bytes_ = 0;
+  size_t most_used_bytes_ = 0;
+};
+
+}  // namespace kerf

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC kerf_tensor GTest::gmock GTest::gtest rapidcheck)
+target_compile_definitions(test_support PRIVATE KERF_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_options(test_support PUBLIC -O1) # halves the time that tests take to compile
+
+function(kerf_test_program name objects backend)
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${objects} ${backend})
+  # Tests run side by side, so each keeps to one core.
+  gtest_discover_tests(${name} ${ARGN} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
+endfunction()
+
+# kerf_tests(LAYER [EMULATED]) builds LAYER_tests from the folder of that name. With EMULATED the same objects are
+# linked against the emulator too, which then plays the GPU.
+function(kerf_tests layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_library(${layer}_test_objects OBJECT ${sources})
+  target_link_libraries(${layer}_test_objects PUBLIC kerf_${layer} test_support)
+  kerf_test_program(${layer}_tests ${layer}_test_objects kerf_backend)
+  if("EMULATED" IN_LIST ARGN AND TARGET kerf_emulator)
+    kerf_test_program(${layer}_emulated_tests ${layer}_test_objects kerf_emulator
+                      TEST_PREFIX emulated. TEST_FILTER "*cuda*:*Gpu*")
+  endif()
+endfunction()
+
+kerf_tests(base)
+
+kerf_tests(tensor EMULATED)
