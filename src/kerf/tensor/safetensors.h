@@ -1,0 +1,25 @@
+// The safetensors format: an 8-byte length, a JSON header of that length, and the tensors' bytes.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "kerf/base/files.h"
+#include "kerf/tensor/tensor.h"
+
+namespace kerf {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+struct TensorFile {
+  NamedTensors tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+/// The tensors arrive on the CPU, and fp16 ones as f32. A damaged file is refused, with its name and the fault.
+TensorFile load_safetensors(const fs::path& path);
+
+/// Atomic and durable. The same contents always give the same bytes.
+void save_safetensors(const fs::path& path, const TensorFile& contents);
+
+}  // namespace kerf
