@@ -33,3 +33,5 @@ endfunction()
 kerf_tests(base)
 
 kerf_tests(tensor EMULATED)
+
+kerf_tests(kernels EMULATED)
