@@ -18,8 +18,11 @@ struct TensorFile {
 
 /// The tensors arrive on the CPU, and fp16 ones as f32. A damaged file is refused, with its name and the fault.
 TensorFile load_safetensors(const fs::path& path);
+/// The same for a file's bytes. The refusal gives the fault alone.
+TensorFile parse_safetensors(std::string_view bytes);
 
-/// Atomic and durable. The same contents always give the same bytes.
+/// Atomic and durable. The same contents always give the same bytes. The format's text is UTF-8: other bytes in names
+/// and metadata become U+FFFD.
 void save_safetensors(const fs::path& path, const TensorFile& contents);
 
 }  // namespace kerf

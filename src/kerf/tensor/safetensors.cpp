@@ -1,0 +1,168 @@
+#include "kerf/tensor/safetensors.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "kerf/base/error.h"
+#include "kerf/tensor/fp16.h"
+
+namespace kerf {
+namespace {
+
+using Json = nlohmann::json;
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr uint64_t kMaxHeaderBytes = 16 << 20;  // room for 100,000 tensors
+constexpr const char* kMetadataKey = "__metadata__";
+
+struct StoredType {
+  std::string_view name;
+  DType dtype;
+  size_t size;
+};
+
+// The first row of a dtype is the one that it is saved as.
+constexpr StoredType kStoredTypes[] = {
+    {"U8", DType::u8, 1},   {"U16", DType::u16, 2},   {"I32", DType::i32, 4},
+    {"I64", DType::i64, 8}, {"BF16", DType::bf16, 2}, {"F32", DType::f32, 4},
+    {"F64", DType::f64, 8}, {"F16", DType::f32, 2},   {"BOOL", DType::u8, 1},
+};
+
+/// What the header says of one tensor.
+struct Entry {
+  std::string name;
+  StoredType type;
+  Shape shape;
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
+std::vector<int64_t> whole_numbers(const Json& list, const std::string& tensor) {
+  const auto is_whole = [](const Json& item) { return item.is_number_unsigned() && item.get<int64_t>() >= 0; };
+  require(list.is_array() && std::all_of(list.begin(), list.end(), is_whole),
+          "the shape and offsets of {} are not lists of whole numbers", tensor);
+  return list.get<std::vector<int64_t>>();
+}
+
+Entry parse_entry(const std::string& name, const Json& fields) {
+  const auto type_name = fields.at("dtype").get<std::string>();
+  const StoredType* type = std::ranges::find(kStoredTypes, type_name, &StoredType::name);
+  require(type != std::end(kStoredTypes), "{} has the type {}, which kerf does not read", name, type_name);
+
+  const std::vector<int64_t> sizes = whole_numbers(fields.at("shape"), name);
+  const std::vector<int64_t> offsets = whole_numbers(fields.at("data_offsets"), name);
+  require(sizes.size() <= Shape::kMaxRank, "{} has {} axes, and the limit is {}", name, sizes.size(), Shape::kMaxRank);
+  require(offsets.size() == 2, "{} has {} offsets, not 2", name, offsets.size());
+
+  const Shape shape(sizes);
+  auto bytes = static_cast<int64_t>(type->size);
+  for (const int64_t size : sizes) {
+    require(!__builtin_mul_overflow(bytes, size, &bytes), "{} has the impossible shape {}", name, shape.text());
+  }
+  const int64_t given = offsets[1] - offsets[0];
+  require(bytes == given, "{} has {} bytes, but its shape {} needs {}", name, given, shape.text(), bytes);
+  return {name, *type, shape, static_cast<uint64_t>(offsets[0]), static_cast<uint64_t>(offsets[1])};
+}
+
+/// The format demands that the tensors tile the data, so a small file cannot ask for much memory.
+void check_layout(std::vector<Entry>& entries, uint64_t data_bytes) {
+  std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
+  uint64_t position = 0;
+  for (const Entry& entry : entries) {
+    require(entry.begin == position, "{} starts at byte {} of the data, not at {}", entry.name, entry.begin, position);
+    position = entry.end;
+  }
+  require(position <= data_bytes, "it is cut short: {} of its tensors' {} bytes are there", data_bytes, position);
+  require(position == data_bytes, "{} stray bytes follow its last tensor", data_bytes - position);
+}
+
+Tensor read_tensor(const Entry& entry, std::string_view data) {
+  const std::string_view bytes = data.substr(entry.begin, entry.end - entry.begin);
+  const Tensor tensor = Tensor::empty(entry.shape, entry.type.dtype);
+  if (entry.type.name != "F16") {
+    std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.bytes());
+    return tensor;
+  }
+  const std::span<float> values = tensor.span<float>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    Fp16 half{};
+    std::memcpy(&half, &bytes[i * sizeof(half)], sizeof(half));
+    values[i] = static_cast<float>(half);
+  }
+  return tensor;
+}
+
+}  // namespace
+
+TensorFile parse_safetensors(std::string_view bytes) {
+  uint64_t header_bytes = 0;
+  require(bytes.size() > sizeof(header_bytes), "it is cut short, at {} bytes", bytes.size());
+  std::memcpy(&header_bytes, bytes.data(), sizeof(header_bytes));
+  bytes.remove_prefix(sizeof(header_bytes));
+  require(bytes.starts_with('{'), "it is not a safetensors file");
+  require(header_bytes <= kMaxHeaderBytes, "its header claims {} bytes, and the limit is {}", header_bytes,
+          kMaxHeaderBytes);
+  require(header_bytes <= bytes.size(), "it is cut short, within its header");
+
+  TensorFile file;
+  std::vector<Entry> entries;
+  try {
+    const Json header = Json::parse(bytes.substr(0, header_bytes));
+    for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
+      if (name != kMetadataKey) {
+        entries.push_back(parse_entry(name, fields));
+      } else if (!fields.is_null()) {
+        fields.get_to(file.metadata);
+      }
+    }
+  } catch (const Json::exception& error) {
+    fail("its header is damaged: {:.200}", error.what());
+  }
+
+  const std::string_view data = bytes.substr(header_bytes);
+  check_layout(entries, data.size());
+  for (const Entry& entry : entries) file.tensors[entry.name] = read_tensor(entry, data);
+  return file;
+}
+
+TensorFile load_safetensors(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  try {
+    return parse_safetensors(bytes);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path, error.what());
+  }
+}
+
+void save_safetensors(const fs::path& path, const TensorFile& contents) {
+  // With the widest types first, every tensor is aligned for readers that map the file.
+  std::vector<std::pair<std::string, Tensor>> tensors;
+  for (const auto& [name, tensor] : contents.tensors) tensors.emplace_back(name, tensor.to(Device::cpu));
+  std::ranges::stable_sort(tensors, std::greater(), [](const auto& named) { return size_of(named.second.dtype()); });
+
+  Json header = Json::object();
+  if (!contents.metadata.empty()) header[kMetadataKey] = contents.metadata;
+  std::vector<std::string_view> pieces;
+  uint64_t position = 0;
+  for (const auto& [name, tensor] : tensors) {
+    header[name] = {{"dtype", std::ranges::find(kStoredTypes, tensor.dtype(), &StoredType::dtype)->name},
+                    {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
+                    {"data_offsets", {position, position + tensor.byte_count()}}};
+    pieces.emplace_back(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_count());
+    position += tensor.byte_count();
+  }
+
+  std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const uint64_t header_bytes = text.size();
+  const std::string_view length(reinterpret_cast<const char*>(&header_bytes), sizeof(header_bytes));
+  pieces.insert(pieces.begin(), {length, text});
+  write_file(path, pieces, /*durable=*/true);
+}
+
+}  // namespace kerf
