@@ -1,6 +1,12 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET GLOBAL stb)
 
 kerf_layer(base)
 target_include_directories(kerf_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -10,6 +16,9 @@ target_link_libraries(kerf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Ope
 kerf_layer(tensor USES base EXCEPT "gpu_(cuda|absent)")
 
 kerf_layer(kernels USES tensor)
+
+kerf_layer(data USES kernels)
+target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb)
 
 if(KERF_CUDA)
   kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)

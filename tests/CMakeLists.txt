@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
 include(GoogleTest)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -35,3 +37,6 @@ kerf_tests(base)
 kerf_tests(tensor EMULATED)
 
 kerf_tests(kernels EMULATED)
+
+kerf_tests(data EMULATED)
+target_link_libraries(data_test_objects PUBLIC PNG::PNG TIFF::TIFF)

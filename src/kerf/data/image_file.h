@@ -14,13 +14,17 @@ namespace kerf {
 
 using Color = std::array<uint8_t, 3>;
 
+/// Larger images are refused before any memory is taken for them.
+inline constexpr int64_t kMaxImagePixels = int64_t{1} << 30;  // such as 32,768 x 32,768
+inline constexpr int64_t kMaxImageBytes = int64_t{16} << 30;  // once decoded
+
 struct ImageFile {
   /// [H, W, channels] of u8, u16 or f32, upright. With a palette there is one channel, of indices.
   /// Grey samples of 1, 2 or 4 bits keep their values, such as 0 and 1.
   Tensor pixels;
-  std::vector<Color> palette;
-  int bits = 8;            ///< of one sample in the file
-  bool has_alpha = false;  ///< the last channel is opacity
+  std::vector<Color> palette;  ///< has a colour for every index in use. A BMP's is already looked up.
+  int bits = 8;                ///< of one sample in the file
+  bool has_alpha = false;      ///< the last channel is opacity
   bool is_lossy = false;
   int orientation = 1;  ///< the EXIF tag's value
 };
