@@ -3,7 +3,8 @@ project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Semantic segmentation in C
 
 option(KERF_CUDA "Build the GPU kernels, if nvcc is found" ON)
 option(KERF_ONEDNN "Run the CPU's convolutions on oneDNN, if it is found" ON)
-option(KERF_TESTS "Build the tests and the emulator" ${PROJECT_IS_TOP_LEVEL})
+option(KERF_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KERF_EMULATOR "Test the GPU kernels on the emulator too" ON)
 option(KERF_WERROR "Treat warnings and register spills as errors" OFF)
 set(KERF_CPU_ARCH native CACHE STRING "The CPU to compile for, as -march takes it")
 

@@ -32,6 +32,10 @@ function(kerf_tests layer)
   endif()
 endfunction()
 
+if(KERF_EMULATOR)
+  add_subdirectory(emulator)
+endif()
+
 kerf_tests(base)
 
 kerf_tests(tensor EMULATED)

@@ -1,0 +1,100 @@
+// The stream. Work runs as soon as it is queued, unless a graph is recording it.
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "kerf/base/error.h"
+#include "kerf/tensor/gpu.h"
+
+#include "emulator/block.h"
+#include "emulator/card.h"
+#include "emulator/memory.h"
+
+namespace kerf::emulator {
+namespace {
+
+using Work = std::function<void()>;
+
+std::vector<Work>* recording = nullptr;
+
+void enqueue(Work work) {
+  if (recording != nullptr) {
+    recording->push_back(std::move(work));
+  } else {
+    work();
+  }
+}
+
+void check_extent(std::string_view name, gpu::Extent extent, gpu::Extent most) {
+  const bool is_empty = extent.x == 0 || extent.y == 0 || extent.z == 0;
+  require(!is_empty && extent.x <= most.x && extent.y <= most.y && extent.z <= most.z,
+          "cannot launch a {} of {}x{}x{}: it must be from 1x1x1 to {}x{}x{}", name, extent.x, extent.y, extent.z,
+          most.x, most.y, most.z);
+}
+
+void check_limits(const gpu::Launch& how) {
+  check_extent("grid", how.grid, {0x7fffffff, 65535, 65535});
+  check_extent("block", how.block, {1024, 1024, 64});
+  const unsigned threads = how.block.x * how.block.y * how.block.z;
+  require(threads <= 1024, "cannot launch a block of {} threads: the limit is 1024", threads);
+  const size_t limit = gpu::properties().max_shared_bytes;
+  require(how.shared_bytes <= limit, "cannot launch with {} bytes of shared memory: the limit is {}", how.shared_bytes,
+          limit);
+  if (how.starts_early) require_architecture(90, "a launch that starts early");
+}
+
+}  // namespace
+
+void launch(const gpu::Launch& how, std::function<void()> thread) {
+  check_limits(how);
+  enqueue([how, thread = std::move(thread)] { run_grid(how, thread); });
+}
+
+}  // namespace kerf::emulator
+
+namespace kerf::gpu {
+
+void copy(void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  const bool writes_card = emulator::is_global(to, 1);
+  const bool reads_card = emulator::is_global(from, 1);
+  require(writes_card || reads_card, "a copy has neither end on the card");
+  require(emulator::recording == nullptr || (writes_card && reads_card),
+          "a copy of host memory cannot be captured: a replay would use that memory again");
+  emulator::enqueue([=] {
+    if (writes_card) emulator::check_global(to, bytes, 1);
+    if (reads_card) emulator::check_global(from, bytes, 1);
+    std::memmove(to, from, bytes);
+  });
+}
+
+void fill(void* memory, uint8_t byte, size_t bytes) {
+  if (bytes == 0) return;
+  emulator::enqueue([=] {
+    emulator::check_global(memory, bytes, 1);
+    std::memset(memory, byte, bytes);
+  });
+}
+
+void synchronize() {
+  require(emulator::recording == nullptr, "cannot wait for the GPU while a graph is being captured");
+  emulator::check_global_guards();
+}
+
+std::function<void()> capture(const std::function<void()>& work) {
+  require(emulator::recording == nullptr, "a graph is already being captured");
+  std::vector<emulator::Work> graph;
+  emulator::recording = &graph;
+  try {
+    work();
+  } catch (...) {
+    emulator::recording = nullptr;
+    throw;
+  }
+  emulator::recording = nullptr;
+  return [graph = std::move(graph)] {
+    for (const emulator::Work& node : graph) emulator::enqueue(node);
+  };
+}
+
+}  // namespace kerf::gpu
