@@ -34,7 +34,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
 # Neither of the last two changes a result; they let loops with sqrt and comparisons vectorise.
 list(APPEND host_options -march=${KERF_CPU_ARCH} -fno-math-errno -fno-trapping-math)
-set(cuda_options --expt-relaxed-constexpr --extended-lambda -Xcompiler=-fopenmp -Xfatbin=-compress-all)
+set(cuda_options --expt-relaxed-constexpr -Xcompiler=-fopenmp -Xfatbin=-compress-all)
 if(KERF_WERROR)
   list(APPEND host_options -Werror)
   list(APPEND cuda_options -Werror=all-warnings -Xptxas=-warn-spills)

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace kerf {
+
+enum class Activation { none, relu };
+
+}  // namespace kerf

@@ -1,0 +1,233 @@
+// Each direction is a sum over the pixels, a few constants per channel, and a pass that applies them.
+// Bound by memory: judge it against the card's copy bandwidth.
+#include <cmath>
+
+#include "kerf/kernels/elementwise/activate.h"
+#include "kerf/kernels/launch/sum_rows.cuh"
+#include "kerf/kernels/norm/batch_norm.h"
+
+namespace kerf::kernels {
+namespace {
+
+// The rows of BatchNormSaved::coefficients, and beta.
+struct Affine {
+  float* mean;
+  float* inverse_deviation;
+  float* scale;
+  const float* beta;
+
+  explicit Affine(const BatchNormSaved& saved)
+      : mean(saved.coefficients.data<float>()),
+        inverse_deviation(mean + saved.beta.numel()),
+        scale(inverse_deviation + saved.beta.numel()),
+        beta(saved.beta.data<float>()) {}
+
+  KERF_HOST_DEVICE Pack centre(const Pack& x, int channel) const { return x - load(mean + channel); }
+
+  // An explicit fma, so that both directions agree to the bit on where a ReLU is open.
+  KERF_HOST_DEVICE Pack apply(const Pack& centred, int channel) const {
+    return map([](float x, float a, float b) { return fmaf(x, a, b); }, centred, load(scale + channel),
+               load(beta + channel));
+  }
+};
+
+// ---- Forward ----
+
+// E[x^2] - E[x]^2 cancels badly when the mean dwarfs the deviation, so x is first shifted by one of its own pixels.
+template <class T>
+struct ShiftedMoments {
+  const T* x;
+  const T* pivot;
+  int channels;
+
+  KERF_HOST_DEVICE Terms<2> operator()(int64_t pixel, int pack) const {
+    const Pack shifted = load(x + pixel * channels + pack * kPack) - load(pivot + pack * kPack);
+    return {shifted, shifted * shifted};
+  }
+};
+
+struct SetCoefficients {
+  Affine affine;
+  const float* gamma;
+  float* running_mean;
+  float* running_variance;
+  float epsilon;
+
+  KERF_HOST_DEVICE void set(int channel, float mean, float variance) const {
+    const float inverse_deviation = 1 / sqrtf(variance + epsilon);
+    affine.mean[channel] = mean;
+    affine.inverse_deviation[channel] = inverse_deviation;
+    affine.scale[channel] = gamma[channel] * inverse_deviation;
+  }
+
+  KERF_HOST_DEVICE void operator()(int64_t /*row*/, int channel) const {
+    set(channel, running_mean[channel], running_variance[channel]);
+  }
+};
+
+template <class T>
+struct FinishStatistics {
+  SetCoefficients layer;
+  const T* pivot;  // null if the sums are not shifted
+  double per_pixel;
+  float unbias;
+  float momentum;
+
+  KERF_HOST_DEVICE void operator()(int channel, Totals<2> totals) const {
+    const double shifted_mean = totals.of[0] * per_pixel;
+    const double spread = totals.of[1] * per_pixel - shifted_mean * shifted_mean;
+    const auto variance = static_cast<float>(spread < 0 ? 0 : spread);
+    const auto mean = static_cast<float>(shifted_mean + (pivot != nullptr ? float{pivot[channel]} : 0.f));
+    layer.set(channel, mean, variance);
+    layer.running_mean[channel] += momentum * (mean - layer.running_mean[channel]);
+    layer.running_variance[channel] += momentum * (variance * unbias - layer.running_variance[channel]);
+  }
+};
+
+template <class T>
+struct Normalize {
+  const T* x;
+  const T* residual;
+  T* y;
+  Affine affine;
+  int channels;
+  Activation activation;
+
+  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
+    const int channel = pack * kPack;
+    const int64_t at = pixel * channels + channel;
+    Pack value = affine.apply(affine.centre(load(x + at), channel), channel);
+    if (residual != nullptr) value = value + load(residual + at);
+    store(y + at, activate(activation, value));
+  }
+};
+
+template <class T>
+void set_coefficients(const BatchNormArgs& args, const Affine& affine) {
+  const Grid grid = Grid::of_packs(args.x);
+  const int channels = grid.columns * kPack;
+  const SetCoefficients layer{affine, args.gamma.data<float>(), args.running_mean.data<float>(),
+                              args.running_variance.data<float>(), args.epsilon};
+  if (!args.uses_batch_statistics) {
+    for_each(args.x.device(), {.columns = channels}, layer);
+    return;
+  }
+  const T* x = args.x.data<T>();
+  const T* pivot = args.moments ? nullptr : x + grid.rows / 2 * channels;
+  const auto pixels = static_cast<double>(grid.rows);
+  finish_sums<2>(
+      args.moments ? args.moments : partial_sums(args.x.device(), grid, ShiftedMoments<T>{x, pivot, channels}),
+      FinishStatistics<T>{.layer = layer,
+                          .pivot = pivot,
+                          .per_pixel = 1 / pixels,
+                          .unbias = static_cast<float>(pixels / std::max(pixels - 1, 1.0)),
+                          .momentum = args.momentum});
+}
+
+// ---- Backward ----
+// With g the gradient that passes the activation, and xhat = (x - mean) / deviation:
+//
+//   dbeta = sum of g      dgamma = sum of g * xhat      dx = scale * (g - dbeta / pixels - xhat * dgamma / pixels)
+//
+// The last is scale * g + slope * (x - mean) + offset, with two more constants per channel.
+
+template <class T>
+struct PassedGradient {
+  const T* x;
+  const T* y;
+  const T* dy;
+  Affine affine;
+  int channels;
+  Activation activation;
+
+  struct Values {
+    Pack g;
+    Pack centred;
+  };
+
+  KERF_HOST_DEVICE Values read(int64_t at, int channel) const {
+    const Pack incoming = load(dy + at);
+    const Pack centred = affine.centre(load(x + at), channel);
+    return {activate_backward(activation, y != nullptr ? load(y + at) : affine.apply(centred, channel), incoming),
+            centred};
+  }
+
+  KERF_HOST_DEVICE Terms<2> operator()(int64_t pixel, int pack) const {
+    const Values values = read(pixel * channels + pack * kPack, pack * kPack);
+    return {values.g, values.g * values.centred};
+  }
+};
+
+struct FinishGradientSums {
+  Affine affine;
+  SinkWriter<float> dgamma;
+  SinkWriter<float> dbeta;
+  float* slope;
+  float* offset;
+  float per_pixel;  // 0 under running statistics, which do not depend on x
+
+  KERF_HOST_DEVICE void operator()(int channel, Totals<2> totals) const {
+    const float inverse_deviation = affine.inverse_deviation[channel];
+    const auto sum_g = static_cast<float>(totals.of[0]);
+    const auto sum_g_xhat = static_cast<float>(totals.of[1]) * inverse_deviation;
+    dbeta.write(channel, sum_g);
+    dgamma.write(channel, sum_g_xhat);
+    slope[channel] = -affine.scale[channel] * sum_g_xhat * per_pixel * inverse_deviation;
+    offset[channel] = -affine.scale[channel] * sum_g * per_pixel;
+  }
+};
+
+template <class T>
+struct InputGradient {
+  PassedGradient<T> passed;
+  const float* slope;
+  const float* offset;
+  SinkWriter<T> dx;
+  SinkWriter<T> dresidual;
+
+  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
+    const int channel = pack * kPack;
+    const int64_t at = pixel * passed.channels + channel;
+    const auto [g, centred] = passed.read(at, channel);
+    dx.write(at, load(passed.affine.scale + channel) * g + load(slope + channel) * centred + load(offset + channel));
+    dresidual.write(at, g);
+  }
+};
+
+}  // namespace
+
+BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
+  const Grid grid = Grid::of_packs(args.x);
+  const int channels = grid.columns * kPack;
+  BatchNormSaved saved{.x = args.x,
+                       .y = args.residual && args.activation == Activation::relu ? y : Tensor(),
+                       .beta = args.beta,
+                       .coefficients = Tensor::empty({3, channels}, DType::f32, y.device()),
+                       .used_batch_statistics = args.uses_batch_statistics,
+                       .activation = args.activation};
+  const Affine affine(saved);
+  dispatch_float(y.dtype(), [&]<class T>() {
+    set_coefficients<T>(args, affine);
+    for_each(y.device(), grid,
+             Normalize<T>{args.x.data<T>(), args.residual.data<T>(), y.data<T>(), affine, channels, args.activation});
+  });
+  return saved;
+}
+
+void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks) {
+  const Grid grid = Grid::of_packs(dy);
+  const int channels = grid.columns * kPack;
+  const Affine affine(saved);
+  const Tensor correction = Tensor::empty({2, channels}, DType::f32, dy.device());
+  auto* slope = correction.data<float>();
+  float* offset = slope + channels;
+  const float per_pixel = saved.used_batch_statistics ? 1 / static_cast<float>(grid.rows) : 0;
+  dispatch_float(dy.dtype(), [&]<class T>() {
+    const PassedGradient<T> passed{saved.x.data<T>(), saved.y.data<T>(), dy.data<T>(), affine,
+                                   channels,          saved.activation};
+    sum_rows(dy.device(), grid, passed, FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
+    for_each(dy.device(), grid, InputGradient<T>{passed, slope, offset, sinks.x, sinks.residual});
+  });
+}
+
+}  // namespace kerf::kernels

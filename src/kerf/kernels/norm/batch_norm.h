@@ -1,0 +1,47 @@
+// BatchNorm, with the residual addition and the activation that usually follow it:
+//
+//   y = activation((x - mean) / sqrt(variance + epsilon) * gamma + beta + residual)
+#pragma once
+
+#include "kerf/kernels/elementwise/activation.h"
+#include "kerf/kernels/launch/sink.h"
+
+namespace kerf::kernels {
+
+struct BatchNormArgs {
+  Tensor x;         ///< [..., channels]
+  Tensor residual;  ///< like x; optional, and only with ReLU or no activation
+  Tensor gamma;     ///< f32 [channels], as are the next three
+  Tensor beta;
+  Tensor running_mean;
+  Tensor running_variance;
+  /// Optional: x's sums, as a convolution leaves them (ConvTensors::moments).
+  Tensor moments;
+  /// Normalise by this batch's statistics and move the running ones towards them, or else use the running ones.
+  bool uses_batch_statistics = true;
+  Activation activation = Activation::none;
+  float epsilon = 1e-5f;
+  float momentum = 0.1f;
+};
+
+/// What the backward pass needs.
+struct BatchNormSaved {
+  Tensor x;
+  Tensor y;  ///< only where a residual hides from x whether the ReLU was open
+  Tensor beta;
+  Tensor coefficients;  ///< f32 [3, channels]: the mean, 1 / deviation, and gamma / deviation
+  bool used_batch_statistics = true;
+  Activation activation = Activation::none;
+};
+
+struct BatchNormSinks {
+  GradSink x;
+  GradSink residual;
+  GradSink gamma;
+  GradSink beta;
+};
+
+BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y);
+void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks);
+
+}  // namespace kerf::kernels
