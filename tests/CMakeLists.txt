@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 include(GoogleTest)
@@ -43,4 +44,4 @@ kerf_tests(tensor EMULATED)
 kerf_tests(kernels EMULATED)
 
 kerf_tests(data EMULATED)
-target_link_libraries(data_test_objects PUBLIC PNG::PNG TIFF::TIFF)
+target_link_libraries(data_test_objects PUBLIC JPEG::JPEG PNG::PNG TIFF::TIFF)

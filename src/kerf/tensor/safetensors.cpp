@@ -23,15 +23,12 @@ constexpr const char* kMetadataKey = "__metadata__";
 struct StoredType {
   std::string_view name;
   DType dtype;
-  size_t size;
 };
 
 // The first row of a dtype is the one that it is saved as.
-constexpr StoredType kStoredTypes[] = {
-    {"U8", DType::u8, 1},   {"U16", DType::u16, 2},   {"I32", DType::i32, 4},
-    {"I64", DType::i64, 8}, {"BF16", DType::bf16, 2}, {"F32", DType::f32, 4},
-    {"F64", DType::f64, 8}, {"F16", DType::f32, 2},   {"BOOL", DType::u8, 1},
-};
+constexpr StoredType kStoredTypes[] = {{"U8", DType::u8},   {"U16", DType::u16},   {"I32", DType::i32},
+                                       {"I64", DType::i64}, {"BF16", DType::bf16}, {"F32", DType::f32},
+                                       {"F64", DType::f64}, {"F16", DType::u16},   {"BOOL", DType::u8}};
 
 /// What the header says of one tensor.
 struct Entry {
@@ -60,7 +57,7 @@ Entry parse_entry(const std::string& name, const Json& fields) {
   require(offsets.size() == 2, "{} has {} offsets, not 2", name, offsets.size());
 
   const Shape shape(sizes);
-  auto bytes = static_cast<int64_t>(type->size);
+  auto bytes = static_cast<int64_t>(size_of(type->dtype));
   for (const int64_t size : sizes) {
     require(!__builtin_mul_overflow(bytes, size, &bytes), "{} has the impossible shape {}", name, shape.text());
   }
@@ -82,19 +79,9 @@ void check_layout(std::vector<Entry>& entries, uint64_t data_bytes) {
 }
 
 Tensor read_tensor(const Entry& entry, std::string_view data) {
-  const std::string_view bytes = data.substr(entry.begin, entry.end - entry.begin);
   const Tensor tensor = Tensor::empty(entry.shape, entry.type.dtype);
-  if (entry.type.name != "F16") {
-    std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.bytes());
-    return tensor;
-  }
-  const std::span<float> values = tensor.span<float>();
-  for (size_t i = 0; i < values.size(); ++i) {
-    Fp16 half{};
-    std::memcpy(&half, &bytes[i * sizeof(half)], sizeof(half));
-    values[i] = static_cast<float>(half);
-  }
-  return tensor;
+  tensor.upload(std::as_bytes(std::span(data.substr(entry.begin, entry.end - entry.begin))));
+  return entry.type.name == "F16" ? widen_fp16(tensor) : tensor;
 }
 
 }  // namespace
@@ -141,15 +128,17 @@ TensorFile load_safetensors(const fs::path& path) {
 
 void save_safetensors(const fs::path& path, const TensorFile& contents) {
   // With the widest types first, every tensor is aligned for readers that map the file.
-  std::vector<std::pair<std::string, Tensor>> tensors;
-  for (const auto& [name, tensor] : contents.tensors) tensors.emplace_back(name, tensor.to(Device::cpu));
-  std::ranges::stable_sort(tensors, std::greater(), [](const auto& named) { return size_of(named.second.dtype()); });
+  std::multimap<size_t, std::pair<std::string, Tensor>, std::greater<>> by_width;
+  for (const auto& [name, tensor] : contents.tensors) {
+    by_width.emplace(size_of(tensor.dtype()), std::pair(name, tensor.to(Device::cpu)));
+  }
 
   Json header = Json::object();
   if (!contents.metadata.empty()) header[kMetadataKey] = contents.metadata;
   std::vector<std::string_view> pieces;
   uint64_t position = 0;
-  for (const auto& [name, tensor] : tensors) {
+  for (const auto& [width, named] : by_width) {
+    const auto& [name, tensor] = named;
     header[name] = {{"dtype", std::ranges::find(kStoredTypes, tensor.dtype(), &StoredType::dtype)->name},
                     {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
                     {"data_offsets", {position, position + tensor.byte_count()}}};
