@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
@@ -19,6 +20,9 @@ kerf_layer(kernels USES tensor)
 
 kerf_layer(data USES kernels)
 target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb)
+
+kerf_layer(eval USES data)
+target_link_libraries(kerf_eval PRIVATE Boost::headers)
 
 if(KERF_CUDA)
   kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)

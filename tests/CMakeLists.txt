@@ -45,3 +45,5 @@ kerf_tests(kernels EMULATED)
 
 kerf_tests(data EMULATED)
 target_link_libraries(data_test_objects PUBLIC JPEG::JPEG PNG::PNG TIFF::TIFF)
+
+kerf_tests(eval EMULATED)

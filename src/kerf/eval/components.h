@@ -1,0 +1,42 @@
+// Regions of an image as runs of pixels, which keeps the work on a small defect small.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kerf/base/portable.h"
+
+namespace kerf {
+
+/// The pixels from `begin` up to `end` of one row.
+struct RowRun {
+  int row = 0;
+  int begin = 0;
+  int end = 0;
+
+  int length() const { return end - begin; }
+};
+
+/// Runs in reading order, none touching the next in its row.
+using Region = std::vector<RowRun>;
+
+Region whole_image(Size size);
+
+/// The pixels of `region` for which keep(row, column) holds.
+template <class Keep>
+Region narrow(const Region& region, Keep keep) {
+  Region kept;
+  for (const RowRun& run : region) {
+    for (int column = run.begin; column < run.end; ++column) {
+      const int begin = column;
+      while (column < run.end && keep(run.row, column)) ++column;
+      if (column > begin) kept.push_back({.row = run.row, .begin = begin, .end = column});
+    }
+  }
+  return kept;
+}
+
+/// For each run, the area of the 8-connected component that it belongs to.
+std::vector<int64_t> component_areas(const Region& region);
+
+}  // namespace kerf

@@ -1,0 +1,30 @@
+// Images, labels and entropy as something to look at. All take one image's tensors, [H, W, C] on the CPU, and give
+// [H, W, 3] of u8.
+#pragma once
+
+#include "kerf/data/image_file.h"
+#include "kerf/kernels/metrics/metrics.h"
+
+namespace kerf {
+
+/// With several labels a pixel no class is the background, so none is black.
+Color class_color(int class_index, Labelling labelling);
+
+/// Deep samples are stretched over their range. Of more than three bands, the first three show.
+Tensor draw_image(const Tensor& image);
+/// Where labels overlap, their colours mix.
+Tensor draw_labels(const Tensor& labels, Labelling labelling);
+/// The image, tinted where it has a label other than 0.
+Tensor draw_overlay(const Tensor& image, const Tensor& labels, Labelling labelling);
+
+constexpr Color kErrorColor{235, 64, 52};
+constexpr Color kVoidColor{255, 255, 255};
+/// kErrorColor where any label is wrong, kVoidColor where all are void, and black elsewhere.
+Tensor draw_errors(const Tensor& predicted, const Tensor& truth);
+/// From black, for certainty, to pale yellow at the highest entropy there can be. Of several planes, the highest shows.
+Tensor draw_entropy(const Tensor& entropy, Labelling labelling);
+
+/// Averaged down, if need be, to at most `most_pixels`.
+Tensor shrink(const Tensor& picture, int64_t most_pixels);
+
+}  // namespace kerf

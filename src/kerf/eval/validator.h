@@ -1,0 +1,46 @@
+// Scores a model on the same images again and again, as training does after each epoch.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kerf/data/dataset.h"
+#include "kerf/eval/predictor.h"
+#include "kerf/eval/scores.h"
+
+namespace kerf {
+
+ClassList classes_of(const Dataset& data);
+/// With nothing counted yet.
+Tally empty_tally(const Dataset& data, const std::vector<int>& indices);
+
+/// Images of one size go through the network together, and stay on the device if they take under a quarter of it.
+class Validator {
+ public:
+  /// The mean loss of a batch, as one f32 on the device. The masks have their own size, which the logits may not.
+  using Loss = std::function<Tensor(const Tensor& logits, const Tensor& masks)>;
+
+  /// `size` is the one to which the model resizes whole images.
+  Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size = {});
+
+  /// `logits` is the model, in inference mode. The scores are taken at each mask's own size, and their loss is the mean
+  /// over batches, weighted by pixels. It waits for the GPU once, unless an image is so large that it is tiled.
+  Scores score(const std::function<Tensor(const Tensor& images)>& logits, const Loss& loss = {}) const;
+
+ private:
+  struct Batch {
+    std::vector<int> places;  ///< in `indices_`
+    Tensor images;            ///< absent unless they are kept
+    Tensor masks;
+  };
+
+  Batch loaded(Batch batch) const;
+
+  Dataset data_;
+  std::vector<int> indices_;
+  Device device_;
+  std::optional<Size> size_;
+  std::vector<Batch> batches_;
+};
+
+}  // namespace kerf
