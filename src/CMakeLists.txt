@@ -17,6 +17,16 @@ target_link_libraries(kerf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Ope
 kerf_layer(tensor USES base EXCEPT "gpu_(cuda|absent)")
 
 kerf_layer(kernels USES tensor)
+# Not find_package: Debian's CMake files for oneDNN demand OpenCL.
+find_library(ONEDNN_LIBRARY dnnl)
+find_path(ONEDNN_INCLUDE_DIR dnnl.hpp)
+if(KERF_ONEDNN AND ONEDNN_LIBRARY AND ONEDNN_INCLUDE_DIR)
+  target_link_libraries(kerf_kernels PRIVATE ${ONEDNN_LIBRARY})
+  target_include_directories(kerf_kernels SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
+  set_source_files_properties(kerf/kernels/conv/onednn.cpp PROPERTIES COMPILE_DEFINITIONS KERF_ONEDNN)
+else()
+  message(STATUS "Building without oneDNN: convolutions on the CPU will be many times slower")
+endif()
 
 kerf_layer(data USES kernels)
 target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb)

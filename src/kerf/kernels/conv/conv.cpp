@@ -13,6 +13,7 @@ const std::vector<ConvImplementation>& conv_implementations() {
     const auto add = [&](const std::vector<ConvImplementation>& family) {
       list.insert(list.end(), family.begin(), family.end());
     };
+    add(onednn_convolutions());
     add(plain_cpu_convolutions());
     return list;
   }();

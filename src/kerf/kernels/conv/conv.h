@@ -78,6 +78,9 @@ const std::vector<ConvImplementation>& conv_implementations();
 /// The first implementation that supports the problem.
 const ConvImplementation& choose_conv(const ConvProblem& problem);
 
+/// Whether bf16 is faster than f32 on this CPU. Where it is not, bf16 still works.
+bool cpu_multiplies_bf16();
+
 void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors);
 
 }  // namespace kerf::kernels

@@ -7,6 +7,7 @@
 
 namespace kerf::kernels {
 
+std::vector<ConvImplementation> onednn_convolutions();
 std::vector<ConvImplementation> plain_cpu_convolutions();
 
 }  // namespace kerf::kernels

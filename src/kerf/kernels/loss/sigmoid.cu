@@ -1,0 +1,93 @@
+// The loss where a pixel may have several labels. Every class stands alone, so an item is a pack of one pixel.
+#include "kerf/kernels/launch/sum_rows.cuh"
+#include "kerf/kernels/loss/ledger.h"
+
+namespace kerf::kernels {
+namespace {
+
+struct Bernoulli {
+  float probability;
+  float cross_entropy;
+
+  // Through exp(-|logit|), which cannot overflow.
+  KERF_HOST_DEVICE Bernoulli(float logit, bool is_labelled) {
+    const float small = expf(-fabsf(logit));
+    probability = (logit >= 0 ? 1 : small) / (1 + small);
+    cross_entropy = fmaxf(is_labelled ? -logit : logit, 0) + log1pf(small);
+  }
+};
+
+// Calls visit(lane, class, whether it is labelled, Bernoulli) for each class of a pack that is not void at a pixel.
+template <class T, class Visit>
+KERF_HOST_DEVICE void for_each_label(const LossInputs<T>& in, int64_t pixel, int pack, Visit visit) {
+  const Pack logits = load(in.logits + in.offset(pixel, pack));
+#pragma unroll
+  for (int lane = 0; lane < kPack; ++lane) {
+    const int c = pack * kPack + lane;
+    const int label = c < in.classes ? in.labels[pixel * in.classes + c] : kVoid;
+    if (label != kVoid) visit(lane, c, label != 0, Bernoulli(logits[lane], label != 0));
+  }
+}
+
+template <class T>
+struct SigmoidTerms {
+  LossInputs<T> in;
+
+  KERF_HOST_DEVICE Terms<5> operator()(int64_t pixel, int pack) const {
+    Terms<5> terms{};
+    for_each_label(in, pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
+      terms.of[0][lane] = (is_labelled ? in.weight_of(c) : 1) * in.focus.value(guess.cross_entropy);
+      terms.of[1][lane] = 1;
+      terms.of[2][lane] = is_labelled ? guess.probability : 0;
+      terms.of[3][lane] = guess.probability;
+      terms.of[4][lane] = is_labelled ? 1 : 0;
+    });
+    return terms;
+  }
+};
+
+struct EnterSums {
+  ClassLedger* ledger;
+
+  KERF_HOST_DEVICE void operator()(int c, Totals<5> totals) const {
+    const auto sum = [&](int index) { return static_cast<float>(totals.of[index]); };
+    ledger[c] = {.cross_entropy = sum(0), .weight = sum(1), .overlap = sum(2), .predicted = sum(3), .labelled = sum(4)};
+  }
+};
+
+template <class T>
+struct SigmoidGradient {
+  LossInputs<T> in;
+  const float* dloss;
+  SinkWriter<T> dlogits;
+
+  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
+    Pack gradient{};
+    for_each_label(in, pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
+      const ClassLedger& own = in.ledger[c];
+      const float p = guess.probability;
+      const float error = is_labelled ? in.weight_of(c) * (p - 1) : p;
+      gradient[lane] = own.term_scale * in.focus.derivative(guess.cross_entropy) * error +
+                       own.dice_gradient(is_labelled) * p * (1 - p);
+    });
+    dlogits.write(in.offset(pixel, pack), *dloss * gradient);
+  }
+};
+
+}  // namespace
+
+void sum_sigmoid_terms(const Loss& loss) {
+  dispatch_float(loss.logits.dtype(), [&]<class T>() {
+    const LossInputs<T> in(loss);
+    sum_rows(loss.logits.device(), Grid::of_packs(loss.logits), SigmoidTerms<T>{in}, EnterSums{in.ledger});
+  });
+}
+
+void sigmoid_gradient(const Loss& loss, const Tensor& dloss, const GradSink& dlogits) {
+  dispatch_float(loss.logits.dtype(), [&]<class T>() {
+    for_each(loss.logits.device(), Grid::of_packs(loss.logits),
+             SigmoidGradient<T>{LossInputs<T>(loss), dloss.data<float>(), dlogits});
+  });
+}
+
+}  // namespace kerf::kernels

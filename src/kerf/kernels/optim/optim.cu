@@ -1,0 +1,95 @@
+#include <cmath>
+
+#include "kerf/kernels/launch/for_each.cuh"
+#include "kerf/kernels/optim/optim.h"
+
+namespace kerf::kernels {
+namespace {
+
+struct Arenas {
+  float* weights;
+  const float* gradients;
+  float* first_moments;
+  float* second_moments;
+  bf16* bf16_weights;
+};
+
+// A rule gives a pack's new weights, and keeps its own state.
+struct AdamW {
+  KERF_HOST_DEVICE static Pack step(const Arenas& arenas, int64_t at, StepRates now, float decay) {
+    constexpr float kEpsilon = 1e-8f;
+    const Pack weights = load(arenas.weights + at);
+    const Pack gradient = load(arenas.gradients + at);
+    const Pack first = now.momentum * load(arenas.first_moments + at) + (1 - now.momentum) * gradient;
+    const Pack second = static_cast<float>(kSecondBeta) * load(arenas.second_moments + at) +
+                        static_cast<float>(1 - kSecondBeta) * (gradient * gradient);
+    store(arenas.first_moments + at, first);
+    store(arenas.second_moments + at, second);
+    const Pack direction = map(
+        [now](float m, float v) { return m * now.first_correction / (sqrtf(v * now.second_correction) + kEpsilon); },
+        first, second);
+    return (1 - now.rate * decay) * weights - now.rate * direction;
+  }
+};
+
+struct Sgd {
+  KERF_HOST_DEVICE static Pack step(const Arenas& arenas, int64_t at, StepRates now, float decay) {
+    const Pack weights = load(arenas.weights + at);
+    const Pack velocity =
+        now.momentum * load(arenas.first_moments + at) + load(arenas.gradients + at) + decay * weights;
+    store(arenas.first_moments + at, velocity);
+    return weights - now.rate * velocity;
+  }
+};
+
+template <class Rule>
+struct Apply {
+  Arenas arenas;
+  const StepRates* rates;
+  const int* withhold;
+  float rate_factor;
+  float weight_decay;
+
+  KERF_HOST_DEVICE void operator()(int64_t pack, int /*column*/) const {
+    if (*withhold != 0) return;
+    StepRates now = *rates;
+    now.rate *= rate_factor;
+    const int64_t at = pack * kPack;
+    const Pack weights = Rule::step(arenas, at, now, weight_decay);
+    store(arenas.weights + at, weights);
+    if (arenas.bf16_weights != nullptr) store(arenas.bf16_weights + at, weights);
+  }
+};
+
+template <class Rule>
+void apply(const Update& update) {
+  const Arenas arenas{update.weights.data<float>(), update.gradients.data<float>(), update.first_moments.data<float>(),
+                      update.second_moments.data<float>(), update.bf16_weights.data<bf16>()};
+  for_each(update.weights.device(), {update.weights.numel() / kPack},
+           Apply<Rule>{arenas, reinterpret_cast<const StepRates*>(update.rates.bytes()), update.withhold.data<int>(),
+                       update.rate_factor, update.weight_decay});
+}
+
+struct FlagNonFinite {
+  const float* values;
+  int* flag;
+
+  KERF_HOST_DEVICE void operator()(int64_t pack, int /*column*/) const {
+    const Pack read = load(values + pack * kPack);
+    bool is_finite = true;
+#pragma unroll
+    for (const float value : read.lanes) is_finite &= std::isfinite(value);
+    if (!is_finite) *flag = 1;  // whoever writes, writes the same
+  }
+};
+
+}  // namespace
+
+void adamw(const Update& update) { apply<AdamW>(update); }
+void sgd(const Update& update) { apply<Sgd>(update); }
+
+void flag_non_finite(const Tensor& values, const Tensor& flag) {
+  for_each(values.device(), {values.numel() / kPack}, FlagNonFinite{values.data<float>(), flag.data<int>()});
+}
+
+}  // namespace kerf::kernels
