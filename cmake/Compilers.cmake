@@ -35,6 +35,7 @@ set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-prag
 # Neither of the last two changes a result; they let loops with sqrt and comparisons vectorise.
 list(APPEND host_options -march=${KERF_CPU_ARCH} -fno-math-errno -fno-trapping-math)
 set(cuda_options --expt-relaxed-constexpr -Xcompiler=-fopenmp -Xfatbin=-compress-all)
+list(APPEND cuda_options -DFMT_USE_CONSTEXPR=1) # fmt 9 turns it off under nvcc, but still checks formats with consteval
 if(KERF_WERROR)
   list(APPEND host_options -Werror)
   list(APPEND cuda_options -Werror=all-warnings -Xptxas=-warn-spills)

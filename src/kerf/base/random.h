@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <string_view>
 #include <utility>
 
 #include "kerf/base/portable.h"
@@ -16,6 +17,12 @@ class Random {
   KERF_HOST_DEVICE explicit constexpr Random(uint64_t seed) : state_(mix(seed + kIncrement)) {}
 
   KERF_HOST_DEVICE constexpr Random fork(uint64_t name) const { return Random(state_ ^ mix(name)); }
+  constexpr Random fork(std::string_view name) const {
+    Random child = *this;
+    for (const char letter : name) child = child.fork(static_cast<unsigned char>(letter));
+    return child;
+  }
+
   KERF_HOST_DEVICE constexpr uint64_t bits() { return mix(state_ += kIncrement); }
 
   /// In [0, 1).

@@ -4,9 +4,18 @@
 namespace kerf::kernels {
 namespace {
 
+struct Fill {
+  float* target;
+  float value;
+
+  KERF_HOST_DEVICE void operator()(int64_t index, int /*column*/) const { target[index] = value; }
+};
+
+// result = base + factor * source, where the base is optional and may be the result itself.
 template <class To, class From>
-struct ScaleInto {
-  SinkWriter<To> target;
+struct AddScaled {
+  To* result;
+  const To* base;
   const From* source;
   int64_t count;
   float factor;
@@ -14,10 +23,11 @@ struct ScaleInto {
   KERF_HOST_DEVICE void operator()(int64_t pack, int /*column*/) const {
     const int64_t first = pack * kPack;
     if (first + kPack <= count) {
-      target.write(first, factor * load(source + first));
-    } else {
-      for (int64_t i = first; i < count; ++i) target.write(i, factor * source[i]);
+      const Pack scaled = factor * load(source + first);
+      store(result + first, base != nullptr ? load(base + first) + scaled : scaled);
+      return;
     }
+    for (int64_t i = first; i < count; ++i) result[i] = To(factor * source[i] + (base != nullptr ? float{base[i]} : 0));
   }
 };
 
@@ -41,16 +51,23 @@ struct WriteTotal {
 
 }  // namespace
 
-void scale_into(const GradSink& target, const Tensor& source, float factor) {
-  if (!target) return;
-  const int64_t count = source.numel();
-  require(target.tensor.numel() == count, "cannot put {} values into {}", count, target.tensor.numel());
-  dispatch_float(target.tensor.dtype(), [&]<class To>() {
-    dispatch_float(source.dtype(), [&]<class From>() {
-      for_each(source.device(), {ceil_div(count, kPack)},
-               ScaleInto<To, From>{target, source.data<From>(), count, factor});
+void fill(const Tensor& target, float value) {
+  for_each(target.device(), {target.numel()}, Fill{target.data<float>(), value});
+}
+
+void add(const Tensor& a, const Tensor& b, float factor, const Tensor& sum) {
+  const int64_t count = b.numel();
+  require(sum.numel() == count, "cannot put {} values into {}", count, sum.numel());
+  dispatch_float(sum.dtype(), [&]<class To>() {
+    dispatch_float(b.dtype(), [&]<class From>() {
+      for_each(sum.device(), {ceil_div(count, kPack)},
+               AddScaled<To, From>{sum.data<To>(), a.data<To>(), b.data<From>(), count, factor});
     });
   });
+}
+
+void scale_into(const GradSink& target, const Tensor& source, float factor) {
+  if (target) add(target.accumulate ? target.tensor : Tensor(), source, factor, target.tensor);
 }
 
 void sum_pixels_into(const GradSink& target, const Tensor& source) {

@@ -4,6 +4,12 @@
 
 namespace kerf::kernels {
 
+/// Sets every element of an f32 tensor.
+void fill(const Tensor& target, float value);
+
+/// sum = a + factor * b
+void add(const Tensor& a, const Tensor& b, float factor, const Tensor& sum);
+
 /// Writes or adds `factor * source` to a tensor of the same size. Each may be f32 or bf16, so this also converts.
 void scale_into(const GradSink& target, const Tensor& source, float factor = 1);
 

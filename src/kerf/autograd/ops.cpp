@@ -1,0 +1,127 @@
+// Each operation checks its inputs, runs its kernel, and records the backward pass. What that closure captures is all
+// that stays in memory.
+#include "kerf/autograd/ops.h"
+
+#include "kerf/autograd/tape.h"
+#include "kerf/base/error.h"
+#include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/tensor/labels.h"
+
+namespace kerf {
+namespace {
+
+using kernels::ConvPass;
+
+void expect_same_shape(std::string_view operation, const Var& a, const Var& b) {
+  if (a.value().shape() == b.value().shape()) return;
+  fail("{}: expected one shape, got {} and {}", operation, a.value().shape().text(), b.value().shape().text());
+}
+
+}  // namespace
+
+Var add(const Var& a, const Var& b, float factor) {
+  expect_same_shape("add", a, b);
+  const Tensor sum = Tensor::empty_like(a.value());
+  kernels::add(a.value(), b.value(), factor, sum);
+  return record("add", sum, {a, b}, [factor](const Tensor& dy, const GradSink& da, const GradSink& db) {
+    kernels::scale_into(da, dy);
+    kernels::scale_into(db, dy, factor);
+  });
+}
+
+kernels::ConvShape ConvOptions::shape(Nhwc input, Nhwc weights) const {
+  const auto axis = [&](int size, int taps) {
+    require(size + 2 * pad + extra_pad > dilation * (taps - 1),
+            "the image is too small for this model: a filter of {} taps meets a map of {}x{}", taps, input.h, input.w);
+    return kernels::ConvAxis{size, taps, stride, pad, dilation, extra_pad};
+  };
+  return {input.n, input.c, weights.n, axis(input.h, weights.h), axis(input.w, weights.w)};
+}
+
+Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options, Tensor* moments) {
+  const kernels::ConvShape shape = options.shape(x.nhwc(), weights.nhwc());
+  if (shape.weights() != weights.nhwc() || shape.channels % kChannelMultiple != 0 ||
+      shape.filters % kChannelMultiple != 0) {
+    fail("conv2d: expected equal channels, and channels and filters in multiples of {}; got input {} and weights {}",
+         kChannelMultiple, x.value().shape().text(), weights.value().shape().text());
+  }
+  const Tensor y = x.new_tensor(shape.output());
+  kernels::convolve(ConvPass::forward, shape,
+                    {.x = x.value(), .weights = weights.value(), .y = y, .bias = bias.value(), .moments = moments});
+
+  const auto backward = [shape, x = x.value(), weights = weights.value()](const Tensor& dy, const GradSink& dx,
+                                                                          const GradSink& dw, const GradSink& dbias) {
+    if (dw) {
+      // The kernels only overwrite, as weights are rarely used twice.
+      const Tensor fresh = dw.accumulate ? Tensor::empty_like(dw.tensor) : dw.tensor;
+      kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = fresh, .y = dy});
+      if (dw.accumulate) kernels::scale_into(dw, fresh);
+    }
+    kernels::sum_pixels_into(dbias, dy);
+    if (dx) {
+      kernels::convolve(ConvPass::input_gradient, shape,
+                        {.x = dx.tensor, .weights = weights, .y = dy, .accumulate = dx.accumulate});
+    }
+  };
+  return record("conv2d", y, {x, weights, bias}, backward);
+}
+
+Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args) {
+  const auto& [x, gamma, beta, residual] = inputs;
+  if (residual) expect_same_shape("batch_norm", x, residual);
+  require(gamma.value().numel() == x.value().shape()[-1], "batch_norm: {} scales for {} channels",
+          gamma.value().numel(), x.value().shape()[-1]);
+  args.x = x.value();
+  args.residual = residual.value();
+  args.gamma = gamma.value();
+  args.beta = beta.value();
+  const Tensor y = Tensor::empty_like(args.x);
+  return record("batch_norm", y, {x, residual, gamma, beta},
+                [saved = kernels::batch_norm(args, y)](const Tensor& dy, const auto&... sinks) {
+                  kernels::batch_norm_backward(saved, dy, {sinks...});
+                });
+}
+
+Var max_pool(const Var& x, PoolWindow window) {
+  const Nhwc input = x.nhwc();
+  require(std::min(input.h, input.w) + 2 * window.pad >= window.size,
+          "the image is too small for this model: a pool of {} pixels meets a map of {}x{}", window.size, input.h,
+          input.w);
+  const Tensor y = x.new_tensor(Nhwc{input.n, window.outputs(input.h), window.outputs(input.w), input.c});
+  const Tensor winners = Tape::is_recording() ? Tensor::empty(y.shape(), DType::u8, y.device()) : Tensor();
+  kernels::max_pool(x.value(), window, y, winners);
+  return record("max_pool", y, {x}, [winners, window](const Tensor& dy, const GradSink& dx) {
+    kernels::max_pool_backward(dy, winners, window, dx);
+  });
+}
+
+Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpolation) {
+  Nhwc output{maps.front().nhwc().n, size.height, size.width, 0};
+  std::vector<int> first_channels;
+  for (const Var& map : maps) {
+    require(map.nhwc().n == output.n, "resize_concat: batches of {} and {}", output.n, map.nhwc().n);
+    first_channels.push_back(std::exchange(output.c, output.c + map.nhwc().c));
+  }
+  const Tensor y = maps.front().new_tensor(output);
+  for (size_t i = 0; i < maps.size(); ++i) kernels::resize(maps[i].value(), interpolation, y, first_channels[i]);
+
+  return Tape::record("resize_concat", y, maps,
+                      [first_channels, interpolation](const Tensor& dy, std::span<const GradSink> sinks) {
+                        for (size_t i = 0; i < sinks.size(); ++i) {
+                          kernels::resize_backward(dy, interpolation, sinks[i], first_channels[i]);
+                        }
+                      });
+}
+
+Var resize(const Var& x, Size size, Interpolation interpolation) {
+  return x.size() == size ? x : resize_concat({x}, size, interpolation);
+}
+
+Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options) {
+  const kernels::Loss loss = kernels::segmentation_loss(logits.value(), labels, options);
+  return record("segmentation_loss", loss.value, {logits}, [loss](const Tensor& dloss, const GradSink& dlogits) {
+    kernels::segmentation_loss_backward(loss, dloss, dlogits);
+  });
+}
+
+}  // namespace kerf

@@ -1,0 +1,50 @@
+// The differentiable operations of a convolutional network. Feature maps are NHWC, with channels in multiples of 8.
+#pragma once
+
+#include <vector>
+
+#include "kerf/autograd/var.h"
+#include "kerf/kernels/conv/conv.h"
+#include "kerf/kernels/loss/loss.h"
+#include "kerf/kernels/norm/batch_norm.h"
+#include "kerf/kernels/resample/max_pool.h"
+#include "kerf/kernels/resample/resize.h"
+
+namespace kerf {
+
+/// a + factor * b, of one shape.
+Var add(const Var& a, const Var& b, float factor = 1);
+
+struct ConvOptions {
+  int stride = 1;
+  int pad = 0;
+  int dilation = 1;
+  int extra_pad = 0;  ///< below and on the right, on top of `pad`
+
+  /// The convolution of an input with weights [filters, tap y, tap x, channels].
+  kernels::ConvShape shape(Nhwc input, Nhwc weights) const;
+};
+
+/// `weights` have x's type and an f32 gradient. `bias` is f32, and optional. For `moments` see ConvTensors.
+Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options, Tensor* moments = nullptr);
+
+struct BatchNormInputs {
+  Var x;
+  Var gamma;
+  Var beta;
+  Var residual;  ///< optional
+};
+
+/// `args` gives all but the tensors that `inputs` holds.
+Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args);
+
+Var max_pool(const Var& x, PoolWindow window);
+
+/// Resizes each map to `size`, and joins their channels in order.
+Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpolation);
+Var resize(const Var& x, Size size, Interpolation interpolation);
+
+/// An f32 scalar: see kernels/loss/loss.h.
+Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options);
+
+}  // namespace kerf

@@ -1,0 +1,63 @@
+#include "kerf/autograd/tape.h"
+
+#include <algorithm>
+
+#include "kerf/base/error.h"
+#include "kerf/kernels/elementwise/elementwise.h"
+
+namespace kerf {
+namespace {
+
+thread_local Tape* current = nullptr;
+
+GradSink seed_of(const Var& result) {
+  require(result.gradient() != nullptr, "backward: the result was not recorded, or depends on nothing with a gradient");
+  return result.gradient()->sink();
+}
+
+}  // namespace
+
+Tape::Tape() : outer_(std::exchange(current, this)) {}
+
+Tape::~Tape() { current = outer_; }
+
+bool Tape::is_recording() { return current != nullptr; }
+
+Var Tape::record(std::string_view name, Tensor result, std::span<const Var> inputs, Backward backward) {
+  const auto has_gradient = [](const Var& input) { return input.gradient() != nullptr; };
+  if (!is_recording() || std::ranges::none_of(inputs, has_gradient)) return {std::move(result)};
+
+  Var output = Var::with_gradient(result);
+  Entry& entry = current->entries_.emplace_back(Entry{name, output.gradient(), {}, std::move(backward)});
+  for (const Var& input : inputs) entry.inputs.push_back(input.gradient());
+  return output;
+}
+
+void Tape::backward(const Var& loss) {
+  require(loss.value().numel() == 1, "backward: expected a scalar, got {} values", loss.value().numel());
+  kernels::fill(seed_of(loss).tensor, 1);
+  unwind();
+}
+
+void Tape::backward(const Var& result, const Tensor& gradient) {
+  kernels::scale_into(seed_of(result), gradient);
+  unwind();
+}
+
+// Every user of a value was recorded after it. So by the time an entry's turn comes, its result's gradient is complete.
+void Tape::unwind() {
+  for (; !entries_.empty(); entries_.pop_back()) {
+    const Entry& entry = entries_.back();
+    if (!entry.result->is_written()) continue;
+    std::vector<GradSink> sinks;
+    sinks.reserve(entry.inputs.size());
+    for (const std::shared_ptr<Gradient>& input : entry.inputs) sinks.push_back(input ? input->sink() : GradSink{});
+    try {
+      entry.backward(entry.result->tensor(), sinks);
+    } catch (const Error& error) {
+      fail("{} (in the backward pass of {})", error.what(), entry.name);
+    }
+  }
+}
+
+}  // namespace kerf
