@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kerf VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
+project(kerf LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
 
 option(KERF_CUDA "Build the GPU kernels, if nvcc is found" ON)
 option(KERF_ONEDNN "Run the CPU's convolutions on oneDNN, if it is found" ON)

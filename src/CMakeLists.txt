@@ -1,3 +1,4 @@
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -28,10 +29,16 @@ else()
   message(STATUS "Building without oneDNN: convolutions on the CPU will be many times slower")
 endif()
 
+kerf_layer(autograd USES kernels)
+
+kerf_layer(nn USES autograd)
+
+kerf_layer(models USES nn)
+
 kerf_layer(data USES kernels)
 target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb)
 
-kerf_layer(eval USES data)
+kerf_layer(eval USES models data)
 target_link_libraries(kerf_eval PRIVATE Boost::headers)
 
 if(KERF_CUDA)
@@ -41,3 +48,8 @@ if(KERF_CUDA)
 else()
   kerf_backend(kerf_backend CXX kerf/tensor/gpu_absent.cpp)
 endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS kerf/cli/*.cpp)
+add_executable(kerf_program ${cli_sources})
+target_link_libraries(kerf_program PRIVATE kerf_eval kerf_backend CLI11::CLI11)
+set_target_properties(kerf_program PROPERTIES OUTPUT_NAME kerf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,138 @@
+// Parses the command line, runs one command, and turns its outcome into output and an exit status.
+#include <cstdio>
+#include <deque>
+
+#include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
+
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
+#include "kerf/base/text.h"
+#include "kerf/base/version.h"
+#include "kerf/cli/command.h"
+
+namespace kerf::cli {
+namespace {
+
+enum Status { done = 0, failed = 1, wrong_call = 2 };
+
+/// A command and its part of the command line.
+class Subcommand {
+ public:
+  Subcommand(CLI::App& app, std::unique_ptr<Command> command)
+      : command_(std::move(command)),
+        description_(command_->description()),
+        parser_(app.add_subcommand(description_.name, description_.summary)) {
+    command_->declare(settings_);
+    parser_->allow_extras();  // to name them ourselves, with the nearest option
+    if (description_.positionals.most > 0)
+      parser_->add_option("ARGUMENTS", arguments_, description_.positionals.usage)->type_name("");
+    for (const Setting& setting : settings_.all()) add_option(setting);
+    parser_->add_option("--config", config_, "settings in TOML; the command line wins")->type_name("FILE");
+    parser_->add_flag("--json", wants_json_, "print the result as one JSON object");
+  }
+
+  const std::string& name() const { return description_.name; }
+  bool was_called() const { return parser_->parsed(); }
+
+  Status run() {
+    check_arguments();
+    if (!config_.empty()) settings_.load_toml(config_);
+    for (const Setting& setting : settings_.all()) apply(setting);
+    const Output output = command_->run(arguments_);
+    std::string printed = wants_json_ ? output.json : output.text;
+    if (!printed.empty() && !printed.ends_with('\n')) printed += '\n';
+    fmt::print("{}", printed);
+    require(std::fflush(stdout) == 0, "cannot write to standard output");
+    return output.has_failed ? failed : done;
+  }
+
+ private:
+  void add_option(const Setting& setting) {
+    const std::string name = "--" + setting.name;
+    if (setting.kind == Setting::Kind::flag) {
+      parser_->add_flag(name)->description(setting.help);
+      return;
+    }
+    const Setting::Words initial = setting.get();
+    const std::string by_default = initial.empty() ? "" : fmt::format(" (default: {})", fmt::join(initial, ","));
+    parser_->add_option(name)->description(setting.help + by_default)->type_name(setting.placeholder)->take_all();
+  }
+
+  // Of several values the last counts, and a list takes them all.
+  void apply(const Setting& setting) const {
+    Setting::Words words;
+    for (const std::string& given : parser_->get_option("--" + setting.name)->results()) {
+      const Setting::Words parts = setting.is_list ? split(given, ',') : Setting::Words{given};
+      words.insert(words.end(), parts.begin(), parts.end());
+    }
+    try {
+      if (!words.empty()) setting.set(words);
+    } catch (const UsageError& error) {
+      fail<UsageError>("--{}: {}", setting.name, error.what());
+    }
+  }
+
+  void check_arguments() const {
+    for (const std::string& extra : parser_->remaining()) {
+      if (extra == "--") continue;
+      std::vector<std::string> options{"--config", "--json"};
+      for (const Setting& setting : settings_.all()) options.push_back("--" + setting.name);
+      require<UsageError>(extra.starts_with('-'), "kerf {} does not take '{}'", name(), extra);
+      fail<UsageError>("kerf {} has no option {}; {}", name(), extra, suggest(split(extra, '=').front(), options));
+    }
+    const Positionals& expected = description_.positionals;
+    require<UsageError>(arguments_.size() >= expected.least && arguments_.size() <= expected.most,
+                        "usage: kerf {0} {1} [options]; see kerf {0} --help", name(), expected.usage);
+  }
+
+  std::unique_ptr<Command> command_;
+  Command::Description description_;
+  CLI::App* parser_;
+  Settings settings_;
+  Command::Arguments arguments_;
+  std::string config_;
+  bool wants_json_ = false;
+};
+
+Status run(int argc, char** argv) {
+  CLI::App app("Semantic segmentation: train on a folder of images and masks, then score and predict.", "kerf");
+  app.set_version_flag("--version", fmt::format("kerf {}", kVersion));
+  app.require_subcommand(0, 1)->allow_extras()->get_formatter()->column_width(34);
+  std::deque<Subcommand> commands;  // the parser holds their addresses
+  std::vector<std::string> names;
+  for (auto& command : all_commands()) names.push_back(commands.emplace_back(app, std::move(command)).name());
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return done;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  for (const std::string& extra : app.remaining()) {
+    fail<UsageError>("there is no command '{}'; {}", extra, suggest(extra, names));
+  }
+  for (Subcommand& command : commands) {
+    if (command.was_called()) return command.run();
+  }
+  log_line(app.help());
+  return wrong_call;
+}
+
+}  // namespace
+}  // namespace kerf::cli
+
+int main(int argc, char** argv) {
+  const auto report = [](const std::exception& error) { std::fprintf(stderr, "error: %s\n", error.what()); };
+  try {
+    return kerf::cli::run(argc, argv);
+  } catch (const kerf::UsageError& error) {
+    report(error);
+    return kerf::cli::wrong_call;
+  } catch (const std::exception& error) {
+    report(error);
+    return kerf::cli::failed;
+  }
+}

@@ -1,0 +1,26 @@
+#include "kerf/models/compute.h"
+
+#include "kerf/base/log.h"
+#include "kerf/kernels/conv/implementations.h"
+#include "kerf/tensor/gpu.h"
+
+namespace kerf {
+
+std::string Compute::text() const { return fmt::format("{}, {}", describe(device), name_of(dtype)); }
+
+void ComputeOptions::declare(Settings& settings) {
+  settings.add("device", device, "auto|cpu|cuda[:N]", "where to compute");
+  settings.add("precision", precision, "bf16|f32", "of the activations; bf16 where the hardware multiplies it");
+}
+
+Compute ComputeOptions::resolve() const {
+  const Device chosen = choose_device(device);
+  if (chosen == Device::cpu && kernels::onednn_convolutions().empty()) {
+    warn("this kerf was built without oneDNN, so the CPU is many times slower than it could be");
+  }
+  const bool has_bf16 = chosen == Device::cuda ? gpu::properties().architecture >= 80 : kernels::cpu_multiplies_bf16();
+  const bool is_narrow = precision ? *precision == Precision::bf16 : has_bf16;
+  return {chosen, is_narrow ? DType::bf16 : DType::f32};
+}
+
+}  // namespace kerf

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kerf/base/settings.h"
+#include "kerf/tensor/device.h"
+#include "kerf/tensor/dtype.h"
+
+namespace kerf {
+
+/// Where a model runs, and the type of its activations.
+struct Compute {
+  Device device = Device::cpu;
+  DType dtype = DType::f32;
+
+  /// Such as "NVIDIA H100 80GB HBM3, bf16".
+  std::string text() const;
+};
+
+enum class Precision { bf16, f32 };
+inline std::vector<std::string> choices(Precision /*any*/) { return {"bf16", "f32"}; }
+
+struct ComputeOptions {
+  std::string device = "auto";
+  std::optional<Precision> precision;  ///< by default bf16, where the hardware multiplies it
+
+  void declare(Settings& settings);
+  Compute resolve() const;
+};
+
+}  // namespace kerf

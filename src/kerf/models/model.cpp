@@ -1,0 +1,81 @@
+#include "kerf/models/model.h"
+
+#include "kerf/base/error.h"
+#include "kerf/kernels/augment/views.h"
+#include "kerf/models/registry.h"
+#include "kerf/tensor/labels.h"
+
+namespace kerf {
+namespace {
+
+Tensor to_tensor(const Normalization& normalization, Device device) {
+  const size_t channels = normalization.mean.size();
+  const size_t padded = round_up(channels, kChannelMultiple);
+  std::vector<float> table(2 * padded);
+  for (size_t c = 0; c < channels; ++c) {
+    table[c] = static_cast<float>(normalization.mean[c]);
+    table[padded + c] = static_cast<float>(1 / normalization.deviation.at(c));
+  }
+  return Tensor::from(table, {2, static_cast<int64_t>(padded)}, device);
+}
+
+}  // namespace
+
+Model::Model(ModelSpec spec, Compute compute)
+    : spec_(std::move(spec)),
+      compute_(compute),
+      parameters_(std::make_unique<nn::ParameterStore>()),
+      network_(find_architecture(spec_.architecture)({.root = nn::Scope(*parameters_),
+                                                      .make_encoder = find_encoder(spec_.encoder),
+                                                      .channels = spec_.channels(),
+                                                      .classes = spec_.class_count()})),
+      normalization_(to_tensor(spec_.normalization, compute.device)) {
+  parameters_->allocate(compute.device, compute.dtype);
+}
+
+fs::path Model::file_of(const fs::path& run_or_file) {
+  if (!fs::is_directory(run_or_file)) return run_or_file;
+  fs::path file = run_or_file / "best.safetensors";
+  require(fs::exists(file), "{} has no best.safetensors: it is not a run, or its first epoch has not ended",
+          run_or_file);
+  return file;
+}
+
+Model Model::load(const fs::path& run_or_file, Compute compute) {
+  const fs::path file = file_of(run_or_file);
+  const TensorFile contents = load_safetensors(file);
+  const std::optional<ModelSpec> spec = spec_in(contents.metadata, file);
+  require(spec.has_value(), "{} holds weights, but does not say of which model: kerf did not write it", file);
+  Model model(*spec, compute);
+  model.load_state(contents.tensors, file);
+  return model;
+}
+
+void Model::load_state(const NamedTensors& state, const fs::path& file) const {
+  for (const nn::Parameter& parameter : parameters_->all()) {
+    const auto found = state.find(parameter.name());
+    require(found != state.end() && found->second.shape() == parameter.spec().shape,
+            "{} is damaged: it has no {} of {}", file, parameter.name(), parameter.spec().shape.text());
+    parameter.assign(found->second);
+  }
+}
+
+Tensor Model::logits(const Tensor& images) const { return logits(images, spec_.size.value_or(images.nhwc().size())); }
+
+Tensor Model::logits(const Tensor& images, Size size) const {
+  require(images.nhwc().c == spec_.channels(), "the model takes images of {} channel(s), not {}", spec_.channels(),
+          images.nhwc().c);
+  require(images.dtype() == spec_.image_dtype,
+          "the model was trained on {} images, whose range differs from that of {}", name_of(spec_.image_dtype),
+          name_of(images.dtype()));
+  const Tensor input = new_input(images.nhwc().n, size);
+  kernels::render_whole(images.to(compute_.device), normalization_, input);
+  parameters_->mode().is_training = false;
+  return (*network_)(input).main.value();
+}
+
+Tensor Model::new_input(int batch, Size size) const {
+  return Tensor::empty({batch, size.height, size.width, normalization_.shape()[1]}, compute_.dtype, compute_.device);
+}
+
+}  // namespace kerf

@@ -1,0 +1,20 @@
+// The architectures and encoders by name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kerf/models/network.h"
+
+namespace kerf {
+
+using MakeNetwork = std::function<std::unique_ptr<Network>(const NetworkParts&)>;
+
+std::vector<std::string> architecture_names();
+std::vector<std::string> encoder_names();
+
+/// An unknown name is a UsageError that offers the nearest.
+const MakeNetwork& find_architecture(const std::string& name);
+const MakeEncoder& find_encoder(const std::string& name);
+
+}  // namespace kerf

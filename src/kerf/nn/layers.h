@@ -1,0 +1,87 @@
+// The layers of a convolutional network. A layer declares its parameters when it is built, and is called like a
+// function.
+#pragma once
+
+#include <optional>
+
+#include "kerf/autograd/ops.h"
+#include "kerf/nn/store.h"
+
+namespace kerf::nn {
+
+/// How a convolution's weights start. All but the first set the bias to 0.
+enum class ConvInit {
+  torch_default,   ///< weights and bias uniform within 1 / sqrt(fan in)
+  he_normal,       ///< deviation sqrt(2 / fan out), as in torchvision's ResNet
+  he_uniform,      ///< within sqrt(6 / fan in), as in segmentation_models_pytorch's decoders
+  xavier_uniform,  ///< within sqrt(6 / (fan in + fan out)), as in its heads
+};
+
+struct ConvSpec {
+  int in = 0;
+  int out = 0;
+  int kernel = 3;
+  int stride = 1;
+  int dilation = 1;
+  std::optional<int> pad;  ///< by default, what keeps the size at stride 1
+  int extra_pad = 0;
+  bool bias = false;
+  ConvInit init = ConvInit::torch_default;
+
+  ConvOptions options() const { return {stride, pad.value_or(kernel / 2 * dilation), dilation, extra_pad}; }
+  Init weight_init() const;
+  Init bias_init() const;
+};
+
+class Conv2d {
+ public:
+  Conv2d(const Scope& scope, const ConvSpec& spec);
+
+  Var operator()(const Var& x, Tensor* moments = nullptr) const;
+
+ private:
+  ConvOptions options_;
+  const Parameter* weight_;
+  const Parameter* bias_;
+};
+
+struct BatchNormSpec {
+  Activation activation = Activation::relu;
+  float epsilon = 1e-5f;
+  float momentum = 0.1f;
+};
+
+/// activation(BatchNorm(x) + residual)
+class BatchNorm {
+ public:
+  BatchNorm(const Scope& scope, int channels, const BatchNormSpec& spec = {});
+
+  bool uses_batch_statistics() const { return mode_->is_training && !mode_->freezes_batch_norm; }
+  Var operator()(const Var& x, const Var& residual = {}, const Tensor& moments = {}) const;
+
+ private:
+  BatchNormSpec spec_;
+  const Mode* mode_;
+  const Parameter* gamma_;
+  const Parameter* beta_;
+  const Parameter* running_mean_;
+  const Parameter* running_variance_;
+};
+
+/// activation(BatchNorm(convolution(x)) + residual). The convolution sums the statistics on its way out.
+class ConvNorm {
+ public:
+  ConvNorm(const Scope& conv_scope, const Scope& norm_scope, const ConvSpec& conv, const BatchNormSpec& norm = {})
+      : conv_(conv_scope, conv), norm_(norm_scope, conv.out, norm) {}
+  /// Named 0 and 1, as in a torch.nn.Sequential.
+  ConvNorm(const Scope& scope, const ConvSpec& conv, const BatchNormSpec& norm = {})
+      : ConvNorm(scope / 0, scope / 1, conv, norm) {}
+
+  Var operator()(const Var& x, const Var& residual = {}) const;
+
+ private:
+  Conv2d conv_;
+  BatchNorm norm_;
+};
+
+}  // namespace kerf::nn

@@ -1,0 +1,118 @@
+#include "kerf/nn/store.h"
+
+#include <algorithm>
+
+#include "kerf/base/error.h"
+#include "kerf/base/parallel.h"
+#include "kerf/kernels/elementwise/elementwise.h"
+
+namespace kerf::nn {
+namespace {
+
+constexpr int kAlignment = 64;  // elements: every parameter starts on a 128-byte line, also in bf16
+
+int64_t length_of(const Parameter& parameter) { return round_up(parameter.stored_shape().numel(), kAlignment); }
+
+}  // namespace
+
+const Parameter& ParameterStore::declare(std::string name, ParameterSpec spec) {
+  require(!arenas_.weights, "{} is declared after the model was allocated", name);
+  require(find(name) == nullptr, "two parameters are named {}", name);
+  Parameter& parameter = parameters_.emplace_back(std::move(name), std::move(spec));
+  int64_t& length = parameter.spec().is_buffer ? buffer_length_ : weight_length_;
+  parameter.offset_ = std::exchange(length, length + length_of(parameter));
+  return parameter;
+}
+
+void ParameterStore::allocate(Device device, DType dtype) {
+  arenas_ = {.weights = Tensor::zeros({weight_length_}, DType::f32, device),
+             .bf16_weights = dtype == DType::bf16 ? Tensor::zeros({weight_length_}, dtype, device) : Tensor(),
+             .buffers = Tensor::zeros({buffer_length_}, DType::f32, device)};
+  mode_.noise_seed = Tensor::zeros({1}, DType::i64, device);
+  for (Parameter& parameter : parameters_) {
+    parameter.master_ = part_of(parameter.spec().is_buffer ? arenas_.buffers : arenas_.weights, parameter);
+    const bool is_narrowed = dtype == DType::bf16 && parameter.spec().layout == Layout::filter;
+    parameter.var_ = is_narrowed ? part_of(arenas_.bf16_weights, parameter) : parameter.master_;
+  }
+}
+
+void ParameterStore::initialize(uint64_t seed) const {
+  const Tensor weights = Tensor::zeros({weight_length_}, DType::f32);
+  const Tensor buffers = Tensor::zeros({buffer_length_}, DType::f32);
+  parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
+    const Parameter& parameter = parameters_[index];
+    parameter.draw(Random(seed).fork(parameter.name()),
+                   part_of(parameter.spec().is_buffer ? buffers : weights, parameter));
+  });
+  arenas_.weights.copy_from(weights);
+  arenas_.buffers.copy_from(buffers);
+  refresh_bf16_weights();
+}
+
+void ParameterStore::enable_gradients(const std::optional<std::string>& frozen_prefix) {
+  arenas_.gradients = Tensor::zeros({weight_length_}, DType::f32, arenas_.weights.device());
+  for (Parameter& parameter : parameters_) {
+    const bool is_fixed = parameter.spec().is_buffer || (frozen_prefix && parameter.name().starts_with(*frozen_prefix));
+    parameter.var_ = {parameter.var_.value(),
+                      is_fixed ? nullptr : Gradient::stored_in(part_of(arenas_.gradients, parameter))};
+  }
+}
+
+void ParameterStore::reset_gradients() const {
+  for (const Parameter& parameter : parameters_) {
+    if (const auto& gradient = parameter.var().gradient()) gradient->reset();
+  }
+}
+
+void ParameterStore::complete_gradients() const {
+  for (const Parameter& parameter : parameters_) {
+    const auto& gradient = parameter.var().gradient();
+    if (gradient && !gradient->is_written()) gradient->tensor().fill_bytes(0);
+  }
+}
+
+void ParameterStore::refresh_bf16_weights() const { kernels::scale_into({arenas_.bf16_weights}, arenas_.weights); }
+
+const Parameter* ParameterStore::find(std::string_view name) const {
+  const auto found = std::ranges::find(parameters_, name, &Parameter::name);
+  return found == parameters_.end() ? nullptr : &*found;
+}
+
+int64_t ParameterStore::count() const {
+  int64_t total = 0;
+  for (const Parameter& parameter : parameters_)
+    total += parameter.spec().is_buffer ? 0 : parameter.spec().shape.numel();
+  return total;
+}
+
+int64_t ParameterStore::leading_length(std::string_view prefix) const {
+  int64_t length = 0;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.spec().is_buffer || !parameter.name().starts_with(prefix)) continue;
+    require(parameter.offset_ == length, "the parameters named {}... must be declared first", prefix);
+    length += length_of(parameter);
+  }
+  return length;
+}
+
+NamedTensors ParameterStore::state() const {
+  NamedTensors tensors;
+  for (const Parameter& parameter : parameters_) tensors[parameter.name()] = parameter.values();
+  return tensors;
+}
+
+Tensor ParameterStore::part_of(const Tensor& arena, const Parameter& parameter) {
+  return arena.slice(parameter.offset_, parameter.stored_shape().numel()).view(parameter.stored_shape());
+}
+
+Scope Scope::operator/(std::string_view name) const {
+  Scope child = *this;
+  child.prefix_ = fmt::format("{}{}.", prefix_, name);
+  return child;
+}
+
+const Parameter& Scope::declare(std::string_view name, ParameterSpec spec) const {
+  return store_->declare(prefix_ + std::string(name), std::move(spec));
+}
+
+}  // namespace kerf::nn

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kerf/nn/parameter.h"
+#include "kerf/tensor/safetensors.h"
+
+namespace kerf::nn {
+
+/// How a model's layers behave in the next forward pass.
+struct Mode {
+  bool is_training = false;
+  /// BatchNorm keeps to its running statistics, even in training.
+  bool freezes_batch_norm = false;
+  /// i64 [1] on the device, new at every step. Dropout forks its random numbers from it.
+  Tensor noise_seed;
+};
+
+/// A model's memory. Each kind of value lies in one flat arena, in the order of declaration, so that the optimiser is
+/// one kernel and a checkpoint a few copies.
+struct Arenas {
+  Tensor weights;       ///< f32
+  Tensor gradients;     ///< f32, like `weights`; absent until training asks for them
+  Tensor bf16_weights;  ///< the copy that convolutions read; absent in f32
+  Tensor buffers;       ///< f32
+};
+
+/// All of a model's parameters. Layers declare theirs as they are built, and allocate() then gives them memory.
+class ParameterStore {
+ public:
+  ParameterStore() = default;
+  ParameterStore(const ParameterStore&) = delete;
+  ParameterStore& operator=(const ParameterStore&) = delete;
+
+  const Parameter& declare(std::string name, ParameterSpec spec);
+
+  /// Everything starts at zero.
+  void allocate(Device device, DType dtype);
+  /// Draws every parameter's starting values. They depend on the seed and the parameter's name alone.
+  void initialize(uint64_t seed) const;
+  /// Gives a gradient to each parameter, except those whose name starts with `frozen_prefix`.
+  void enable_gradients(const std::optional<std::string>& frozen_prefix = std::nullopt);
+
+  /// Before a backward pass: its first contribution to each gradient will overwrite.
+  void reset_gradients() const;
+  /// After a backward pass: zeroes the gradients that it did not reach.
+  void complete_gradients() const;
+  /// After `arenas().weights` was changed directly.
+  void refresh_bf16_weights() const;
+
+  const std::deque<Parameter>& all() const { return parameters_; }
+  const Parameter* find(std::string_view name) const;
+  /// The trainable values, without padding.
+  int64_t count() const;
+  /// The length of the start of the arenas that the parameters named `prefix`... fill.
+  int64_t leading_length(std::string_view prefix) const;
+  /// Every parameter and buffer, as PyTorch's state_dict() would hold it.
+  NamedTensors state() const;
+
+  const Arenas& arenas() const { return arenas_; }
+  Mode& mode() { return mode_; }
+
+ private:
+  static Tensor part_of(const Tensor& arena, const Parameter& parameter);
+
+  std::deque<Parameter> parameters_;  // layers hold references into it
+  int64_t weight_length_ = 0;
+  int64_t buffer_length_ = 0;
+  Arenas arenas_;
+  Mode mode_;
+};
+
+/// A layer's place in the tree of names: `scope / "layer1" / 0` declares "layer1.0.weight".
+class Scope {
+ public:
+  explicit Scope(ParameterStore& store) : store_(&store) {}
+
+  Scope operator/(std::string_view name) const;
+  Scope operator/(int index) const { return *this / std::to_string(index); }
+
+  const Parameter& declare(std::string_view name, ParameterSpec spec) const;
+  /// Ends in a dot, unless this is the root.
+  const std::string& prefix() const { return prefix_; }
+  const Mode& mode() const { return store_->mode(); }
+
+ private:
+  ParameterStore* store_;
+  std::string prefix_;
+};
+
+}  // namespace kerf::nn
