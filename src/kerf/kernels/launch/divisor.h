@@ -28,6 +28,19 @@ struct Divisor {
   }
 };
 
+struct Index3 {
+  unsigned outer;
+  unsigned middle;
+  unsigned inner;
+};
+
+/// Undoes flat = (outer * middles + middle) * inners + inner.
+KERF_HOST_DEVICE Index3 unflatten(unsigned flat, Divisor middles, Divisor inners) {
+  const unsigned rest = inners.divide(flat);
+  const unsigned outer = middles.divide(rest);
+  return {outer, rest - outer * middles.value, flat - rest * inners.value};
+}
+
 struct PixelIndex {
   int image;
   int y;
@@ -42,9 +55,8 @@ struct PixelGrid {
   explicit PixelGrid(Size size) : height(size.height), width(size.width) {}
 
   KERF_HOST_DEVICE PixelIndex operator[](int64_t pixel) const {
-    const int line = static_cast<int>(width.divide(static_cast<unsigned>(pixel)));
-    const int image = static_cast<int>(height.divide(line));
-    return {image, line - image * height.value, static_cast<int>(pixel) - line * width.value};
+    const auto [image, y, x] = unflatten(static_cast<unsigned>(pixel), height, width);
+    return {static_cast<int>(image), static_cast<int>(y), static_cast<int>(x)};
   }
 };
 
