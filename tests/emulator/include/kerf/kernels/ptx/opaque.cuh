@@ -1,0 +1,10 @@
+#pragma once
+
+namespace kerf::kernels {
+
+template <class T>
+T opaque(T value) {
+  return value;
+}
+
+}  // namespace kerf::kernels
