@@ -7,6 +7,11 @@
 
 namespace kerf::kernels {
 
+std::string_view name_of(ConvPass pass) {
+  if (pass == ConvPass::forward) return "forward";
+  return pass == ConvPass::input_gradient ? "input_gradient" : "weight_gradient";
+}
+
 const std::vector<ConvImplementation>& conv_implementations() {
   static const std::vector<ConvImplementation> all = [] {
     std::vector<ConvImplementation> list;
@@ -14,6 +19,8 @@ const std::vector<ConvImplementation>& conv_implementations() {
       list.insert(list.end(), family.begin(), family.end());
     };
     add(onednn_convolutions());
+    add(mma_convolutions());
+    add(tiled_convolutions());
     add(plain_cpu_convolutions());
     return list;
   }();

@@ -38,6 +38,8 @@ struct ConvShape {
 
 enum class ConvPass { forward, input_gradient, weight_gradient };
 
+std::string_view name_of(ConvPass pass);
+
 struct ConvProblem {
   ConvPass pass = ConvPass::forward;
   ConvShape shape;

@@ -8,6 +8,8 @@
 namespace kerf::kernels {
 
 std::vector<ConvImplementation> onednn_convolutions();
+std::vector<ConvImplementation> mma_convolutions();
+std::vector<ConvImplementation> tiled_convolutions();
 std::vector<ConvImplementation> plain_cpu_convolutions();
 
 }  // namespace kerf::kernels

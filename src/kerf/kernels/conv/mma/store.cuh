@@ -1,0 +1,172 @@
+// The end of a forward pass or an input gradient: from a block's sums in registers to bf16 in global memory.
+#pragma once
+
+#include "kerf/kernels/conv/mma/plan.h"
+#include "kerf/kernels/launch/pack.h"
+#include "kerf/kernels/tiles/warp_tiles.cuh"
+
+namespace kerf::kernels::mma {
+
+constexpr int kNoPixel = -1;
+
+struct Output {
+  bf16* data;
+  int channels;
+  const float* bias = nullptr;  ///< forward, optional
+  float2* moments = nullptr;    ///< forward, optional: [pixel tiles][channels], of the values as stored
+  bool accumulate = false;      ///< input gradient
+};
+
+/// What the plan's pass writes. It makes room for the moments, if they are asked for.
+inline Output prepare_output(const Plan& plan, const ConvTensors& tensors) {
+  if (plan.kernel->pass == ConvPass::input_gradient) {
+    return {.data = tensors.x.data<bf16>(), .channels = plan.shape.channels, .accumulate = tensors.accumulate};
+  }
+  Output y{.data = tensors.y.data<bf16>(), .channels = plan.shape.filters, .bias = tensors.bias.data<float>()};
+  if (tensors.moments != nullptr) {
+    *tensors.moments = Tensor::empty({plan.pixel_tiles, y.channels, 2}, DType::f32, Device::cuda);
+    y.moments = reinterpret_cast<float2*>(tensors.moments->data<float>());
+  }
+  return y;
+}
+
+/// Which tile of the output a block has. Blocks that read the same pixels are neighbours in the grid, so that all but
+/// the first find them in L2.
+struct BlockPlace {
+  int pixel_tile;
+  int first_channel;
+
+  __device__ BlockPlace(int channels, int tile_channels) {
+    const unsigned channel_tiles = ceil_div(channels, tile_channels);
+    pixel_tile = blockIdx.x / channel_tiles;
+    first_channel = blockIdx.x % channel_tiles * tile_channels;
+  }
+};
+
+/// A vector in registers.
+__device__ __forceinline__ Pack unpack(const Bf16Pairs& vector) { return load(reinterpret_cast<const bf16*>(&vector)); }
+
+/// One thread's sums and sums of squares, for the channels of one vector.
+struct Moments {
+  float2 channels[kVector] = {};
+
+  __device__ __forceinline__ void add(const Pack& values) {
+#pragma unroll
+    for (int i = 0; i < kVector; ++i) {
+      channels[i].x += values[i];
+      channels[i].y += values[i] * values[i];
+    }
+  }
+
+  /// Adds up the block's moments in a fixed order, first within warps, and returns those of column threadIdx.x.
+  template <class Result>
+  __device__ __forceinline__ float2 block_total(float2* scratch) const {
+    constexpr int kVectors = Result::kColumns / kVector;
+#pragma unroll
+    for (int i = 0; i < kVector; ++i) {
+      float2 sum = channels[i];
+#pragma unroll
+      for (int distance = kVectors; distance < kWarp; distance *= 2) {
+        sum.x += __shfl_xor_sync(~0U, sum.x, distance);
+        sum.y += __shfl_xor_sync(~0U, sum.y, distance);
+      }
+      if (lane_index() < kVectors) scratch[warp_index() * Result::kColumns + lane_index() * kVector + i] = sum;
+    }
+    __syncthreads();
+    float2 total{};
+    if (threadIdx.x >= Result::kColumns) return total;
+#pragma unroll
+    for (int warp = 0; warp < Result::kWarps; ++warp) {
+      const float2 sum = scratch[warp * Result::kColumns + threadIdx.x];
+      total.x += sum.x;
+      total.y += sum.y;
+    }
+    return total;
+  }
+};
+
+/// Rounds a tile to bf16 and passes it through shared memory, so that it leaves in whole vectors. A thread stores the
+/// same channels of one row in each round. pixel_of(row) is the row's pixel in the output, or kNoPixel.
+template <class Result>
+class TileWriter {
+ public:
+  static constexpr int kSharedBytes =
+      Result::kColumns * (Result::kRows * sizeof(bf16) + Result::kWarps * sizeof(float2));
+
+  __device__ TileWriter(const Output& out, BlockPlace place) : out_(out), place_(place) {}
+
+  template <class PixelOf>
+  __device__ __forceinline__ void write_activations(Result& result, PixelOf pixel_of) const {
+    if (out_.bias != nullptr) add_bias(result);
+    stage(result);
+    Moments moments;
+    for_each_vector(pixel_of, [&](int, Bf16Pairs& stored, const Bf16Pairs& values) {
+      stored = values;
+      if (out_.moments != nullptr) moments.add(unpack(values));
+    });
+    if (out_.moments == nullptr) return;
+
+    const float2 total = moments.block_total<Result>(reinterpret_cast<float2*>(shared_memory() + Staging::kBytes));
+    const int channel = place_.first_channel + threadIdx.x;
+    if (threadIdx.x < Result::kColumns && channel < out_.channels) {
+      out_.moments[place_.pixel_tile * out_.channels + channel] = total;
+    }
+  }
+
+  template <class PixelOf>
+  __device__ __forceinline__ void write_gradients(Result& result, PixelOf pixel_of) const {
+    stage(result);
+    if (!out_.accumulate) {
+      for_each_vector(pixel_of, [](int, Bf16Pairs& stored, const Bf16Pairs& values) { stored = values; });
+      return;
+    }
+    // All loads go before the first store, or each would wait for the one before it.
+    Bf16Pairs earlier[kRounds] = {};
+    for_each_vector(pixel_of, [&](int round, Bf16Pairs& stored, const Bf16Pairs&) { earlier[round] = stored; });
+    for_each_vector(pixel_of, [&](int round, Bf16Pairs& stored, const Bf16Pairs& values) {
+      store(reinterpret_cast<bf16*>(&stored), unpack(earlier[round]) + unpack(values));
+    });
+  }
+
+ private:
+  using Staging = Swizzled<Result::kRows, Result::kColumns>;
+  static constexpr int kThreadsDown = Result::kThreads / Staging::kVectors;
+  static constexpr int kRounds = Result::kRows / kThreadsDown;
+  static_assert(kWarp % Staging::kVectors == 0 && Result::kColumns <= Result::kThreads);
+
+  __device__ __forceinline__ void add_bias(Result& result) const {
+    result.for_each_pair([&](unsigned, unsigned column, float2& pair) {
+      const int channel = min(place_.first_channel + static_cast<int>(column), out_.channels - 2);
+      pair.x += out_.bias[channel];
+      pair.y += out_.bias[channel + 1];
+    });
+  }
+
+  __device__ __forceinline__ static void stage(Result& result) {
+    result.for_each_pair([](unsigned row, unsigned column, float2 pair) {
+      const unsigned offset = Staging::offset(row, column / kVector) + column % kVector * sizeof(bf16);
+      *reinterpret_cast<uint32_t*>(shared_memory() + offset) = pack_bf16(pair.x, pair.y);
+    });
+    __syncthreads();
+  }
+
+  // Calls visit(round, the vector in the output, the staged vector) for those of this thread that lie in the output.
+  template <class PixelOf, class Visit>
+  __device__ __forceinline__ void for_each_vector(PixelOf pixel_of, Visit visit) const {
+    const unsigned vector = threadIdx.x % Staging::kVectors;
+    const int channel = place_.first_channel + vector * kVector;
+#pragma unroll
+    for (int round = 0; round < kRounds; ++round) {
+      const unsigned row = round * kThreadsDown + threadIdx.x / Staging::kVectors;
+      const Bf16Pairs values = *reinterpret_cast<const Bf16Pairs*>(shared_memory() + Staging::offset(row, vector));
+      const int pixel = pixel_of(row);
+      if (pixel == kNoPixel || channel >= out_.channels) continue;
+      visit(round, *reinterpret_cast<Bf16Pairs*>(out_.data + (pixel * out_.channels + channel)), values);
+    }
+  }
+
+  Output out_;
+  BlockPlace place_;
+};
+
+}  // namespace kerf::kernels::mma

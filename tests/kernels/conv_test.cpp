@@ -1,0 +1,228 @@
+// Every listed convolution against the definition in fp64, on shapes that fill no tile evenly.
+#include "kerf/kernels/conv/conv.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "support/support.h"
+
+namespace kerf::kernels {
+namespace {
+
+struct Case {
+  const char* name;
+  ConvShape shape;
+};
+
+// A filter that is alike along both axes.
+ConvShape square(Nhwc input, int filters, ConvAxis axis) {
+  ConvShape shape{.batch = input.n, .channels = input.c, .filters = filters, .y = axis, .x = axis};
+  shape.y.size = input.h;
+  shape.x.size = input.w;
+  return shape;
+}
+
+const Case kCases[] = {
+    {"same", square({2, 11, 19, 72}, 136, {.taps = 3, .pad = 1})},
+    {"thin", square({2, 35, 37, 8}, 24, {.taps = 3, .pad = 1})},
+    {"head", square({3, 19, 35, 16}, 8, {.taps = 3, .pad = 1})},
+    {"unpadded", square({2, 7, 21, 168}, 8, {.taps = 3})},
+    {"overpadded", square({2, 5, 15, 24}, 40, {.taps = 3, .pad = 3})},
+    {"padded_after", square({1, 9, 17, 24}, 16, {.taps = 3, .extra_pad = 1})},
+    {"strided", square({2, 13, 15, 136}, 72, {.taps = 3, .stride = 2, .pad = 1})},
+    {"strided_padded_after", square({2, 12, 18, 24}, 40, {.taps = 3, .stride = 2, .extra_pad = 1})},
+    {"pointwise", square({3, 9, 14, 200}, 88, {})},
+    {"pointwise_strided", square({2, 13, 22, 72}, 200, {.stride = 2})},
+    {"dilated", square({1, 15, 27, 40}, 24, {.taps = 3, .pad = 12, .dilation = 12})},
+    {"dilated_strided", square({2, 11, 17, 24}, 80, {.taps = 3, .stride = 2, .pad = 2, .dilation = 2})},
+    {"stem", square({2, 19, 29, 8}, 64, {.taps = 7, .stride = 2, .pad = 3})},
+    {"nine_phases", square({2, 14, 19, 16}, 56, {.taps = 5, .stride = 3, .pad = 4, .dilation = 2})},
+    {"one_pixel", square({9, 1, 1, 136}, 72, {.stride = 2})},
+    {"unlike_axes",
+     {.batch = 2,
+      .channels = 24,
+      .filters = 48,
+      .y = {.size = 14, .taps = 2, .stride = 4},
+      .x = {.size = 33, .taps = 7, .pad = 3}}},
+    // Whole multiples of 64 channels, as in a ResNet.
+    {"wide", square({2, 9, 21, 64}, 128, {.taps = 3, .pad = 1})},
+    {"wide_tiny", square({3, 2, 3, 128}, 64, {.taps = 3, .pad = 1})},
+    {"wide_strided", square({2, 13, 18, 64}, 128, {.taps = 3, .stride = 2, .pad = 1})},
+    {"wide_shortcut", square({2, 13, 18, 128}, 64, {.stride = 2})},
+    {"wide_dilated", square({1, 14, 17, 64}, 64, {.taps = 3, .pad = 6, .dilation = 6})},
+    {"wide_patches", square({2, 11, 15, 64}, 64, {.taps = 2, .stride = 2})},
+};
+
+// Calls visit(x offset, weights offset, y offset) for each product in a convolution.
+template <class Visit>
+void for_each_product(const ConvShape& shape, Visit visit) {
+  const Nhwc out = shape.output();
+  for (int pixel = 0; pixel < out.pixels(); ++pixel) {
+    for (int tap_y = 0; tap_y < shape.y.taps; ++tap_y) {
+      for (int tap_x = 0; tap_x < shape.x.taps; ++tap_x) {
+        const int y = pixel / out.w % out.h * shape.y.stride + tap_y * shape.y.dilation - shape.y.pad;
+        const int x = pixel % out.w * shape.x.stride + tap_x * shape.x.dilation - shape.x.pad;
+        if (y < 0 || y >= shape.y.size || x < 0 || x >= shape.x.size) continue;
+        const int64_t input = shape.input().offset(pixel / out.w / out.h, y, x);
+        for (int k = 0; k < out.c; ++k) {
+          const int64_t filter = shape.weights().offset(k, tap_y, tap_x);
+          for (int c = 0; c < shape.channels; ++c) visit(input + c, filter + c, pixel * out.c + k);
+        }
+      }
+    }
+  }
+}
+
+Tensor& written_by(ConvPass pass, ConvTensors& tensors) {
+  if (pass == ConvPass::forward) return tensors.y;
+  return pass == ConvPass::input_gradient ? tensors.x : tensors.weights;
+}
+
+Doubles by_definition(const ConvProblem& problem, ConvTensors tensors) {
+  Doubles sums = to_doubles(written_by(problem.pass, tensors));
+  if (!tensors.accumulate) std::ranges::fill(sums, 0);
+  if (tensors.bias) {
+    const Doubles bias = to_doubles(tensors.bias);
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] = bias[i % bias.size()];
+  }
+  const Doubles x = to_doubles(tensors.x);
+  const Doubles weights = to_doubles(tensors.weights);
+  const Doubles y = to_doubles(tensors.y);
+  for_each_product(problem.shape, [&](int64_t in, int64_t weight, int64_t out) {
+    if (problem.pass == ConvPass::forward) sums[out] += x[in] * weights[weight];
+    if (problem.pass == ConvPass::input_gradient) sums[in] += y[out] * weights[weight];
+    if (problem.pass == ConvPass::weight_gradient) sums[weight] += x[in] * y[out];
+  });
+  return sums;
+}
+
+// One pass on given operands, for any implementation to run.
+class Trial {
+ public:
+  struct Options {
+    bool integers = false;  ///< so small that every sum is exact in any order, and even in bf16
+    bool adds = false;      ///< a bias to the forward pass, or the input gradient to what is there
+  };
+
+  Trial(const ConvProblem& problem, Options options) : problem_(problem) {
+    uint64_t seed = 0;
+    const auto draw = [&](const Shape& shape, DType dtype) {
+      const Target target{problem.device, dtype};
+      return options.integers ? random_integers(shape, target, ++seed, -1, 1) : random_tensor(shape, target, ++seed);
+    };
+    tensors_.x = draw(problem.shape.input(), problem.dtype);
+    tensors_.y = draw(problem.shape.output(), problem.dtype);
+    tensors_.weights =
+        draw(problem.shape.weights(), problem.pass == ConvPass::weight_gradient ? DType::f32 : problem.dtype);
+    if (options.adds && problem.pass == ConvPass::forward) tensors_.bias = draw({problem.shape.filters}, DType::f32);
+    tensors_.accumulate = options.adds && problem.pass == ConvPass::input_gradient;
+    expected_ = by_definition(problem, tensors_);
+  }
+
+  const Doubles& expected() const { return expected_; }
+
+  Doubles run(const ConvImplementation& implementation, Tensor* moments = nullptr) const {
+    ConvTensors tensors = tensors_;
+    tensors.moments = moments;
+    Tensor& result = written_by(problem_.pass, tensors);
+    result = tensors.accumulate ? result.clone() : poisoned(result.shape(), {result.device(), result.dtype()});
+    implementation.run(problem_, tensors);
+    return to_doubles(result);
+  }
+
+ private:
+  ConvProblem problem_;
+  ConvTensors tensors_;
+  Doubles expected_;
+};
+
+// Each filter's sum and sum of squares.
+Doubles moments_of(const Doubles& y, int filters) {
+  Doubles moments(2 * filters);
+  for (size_t i = 0; i < y.size(); ++i) {
+    moments[i % filters * 2] += y[i];
+    moments[i % filters * 2 + 1] += y[i] * y[i];
+  }
+  return moments;
+}
+
+Doubles sum_over_tiles(const Tensor& moments) {
+  const Doubles tiles = to_doubles(moments);
+  Doubles total(moments.numel() / moments.shape()[0]);
+  for (size_t i = 0; i < tiles.size(); ++i) total[i % total.size()] += tiles[i];
+  return total;
+}
+
+class Convolutions : public TargetTest {
+ protected:
+  static ConvProblem problem_of(ConvPass pass, const Case& test) { return {pass, test.shape, dtype(), device()}; }
+
+  // Calls check(trial, implementation) for every implementation of the problem.
+  template <class Check>
+  static void for_each_implementation(ConvPass pass, const Case& test, Trial::Options options, Check check) {
+    const Trial trial(problem_of(pass, test), options);
+    int count = 0;
+    for (const ConvImplementation& implementation : conv_implementations()) {
+      if (!implementation.supports(problem_of(pass, test))) continue;
+      SCOPED_TRACE(fmt::format("{}, {} of {}", implementation.name, name_of(pass), test.name));
+      check(trial, implementation);
+      ++count;
+    }
+    EXPECT_GT(count, 0) << test.name;
+  }
+
+  // Every other case adds to its result, and the others overwrite it. The real numbers take the opposite turns.
+  static bool is_odd(const Case& test) { return (&test - kCases) % 2 == 1; }
+
+  static void expect_exact(ConvPass pass) {
+    for (const Case& test : kCases) {
+      const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
+        Tensor moments;
+        const Doubles result = trial.run(implementation, pass == ConvPass::forward ? &moments : nullptr);
+        EXPECT_TRUE(is_close(result, trial.expected(), 0));
+        if (!moments) return;
+        EXPECT_TRUE(is_close(sum_over_tiles(moments), moments_of(trial.expected(), test.shape.filters), 0));
+      };
+      for_each_implementation(pass, test, {.integers = true, .adds = is_odd(test)}, check);
+    }
+  }
+
+  static void expect_close_and_repeatable(ConvPass pass) {
+    // A weight gradient is f32 whatever its operands are.
+    const double bound = pass == ConvPass::weight_gradient ? 1e-5 : tolerance();
+    for (const Case& test : kCases) {
+      const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
+        const Doubles result = trial.run(implementation);
+        EXPECT_TRUE(is_close(result, trial.expected(), bound));
+        if (&implementation != &choose_conv(problem_of(pass, test))) return;
+        EXPECT_TRUE(is_close(trial.run(implementation), result, 0));
+      };
+      for_each_implementation(pass, test, {.adds = !is_odd(test)}, check);
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Convolutions,
+                         testing::Values(Target{Device::cpu, DType::f32}, Target{Device::cpu, DType::bf16},
+                                         Target{Device::cuda, DType::f32}, Target{Device::cuda, DType::bf16}),
+                         target_name);
+
+TEST_P(Convolutions, ForwardIsExactOnIntegers) { expect_exact(ConvPass::forward); }
+TEST_P(Convolutions, InputGradientIsExactOnIntegers) { expect_exact(ConvPass::input_gradient); }
+TEST_P(Convolutions, WeightGradientIsExactOnIntegers) { expect_exact(ConvPass::weight_gradient); }
+
+TEST_P(Convolutions, ForwardIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::forward); }
+TEST_P(Convolutions, InputGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::input_gradient); }
+TEST_P(Convolutions, WeightGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::weight_gradient); }
+
+TEST(ConvolutionList, NamesAreDistinct) {
+  std::set<std::string> names;
+  for (const ConvImplementation& implementation : conv_implementations()) {
+    EXPECT_TRUE(names.insert(implementation.name).second) << implementation.name;
+  }
+}
+
+}  // namespace
+}  // namespace kerf::kernels
