@@ -24,7 +24,6 @@ if(KERF_CUDA)
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90a-real) # newer cards compile the compute_80 PTX
   endif()
   enable_language(CUDA)
-  set(CMAKE_CUDA_STANDARD 20)
   find_package(CUDAToolkit 12.0 REQUIRED)
 endif()
 
@@ -35,6 +34,7 @@ set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-prag
 # Neither of the last two changes a result; they let loops with sqrt and comparisons vectorise.
 list(APPEND host_options -march=${KERF_CPU_ARCH} -fno-math-errno -fno-trapping-math)
 set(cuda_options --expt-relaxed-constexpr -Xcompiler=-fopenmp -Xfatbin=-compress-all)
+list(APPEND cuda_options -std=c++20) # CMake 3.25.1, which Debian 12 has, ignores CUDA_STANDARD 20
 list(APPEND cuda_options -DFMT_USE_CONSTEXPR=1) # fmt 9 turns it off under nvcc, but still checks formats with consteval
 if(KERF_WERROR)
   list(APPEND host_options -Werror)
