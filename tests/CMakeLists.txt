@@ -45,6 +45,8 @@ kerf_tests(kernels EMULATED)
 
 kerf_tests(autograd EMULATED)
 
+kerf_tests(models EMULATED)
+
 kerf_tests(data EMULATED)
 target_link_libraries(data_test_objects PUBLIC JPEG::JPEG PNG::PNG TIFF::TIFF)
 
