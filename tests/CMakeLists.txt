@@ -37,6 +37,10 @@ if(KERF_EMULATOR)
   add_subdirectory(emulator)
 endif()
 
+if(KERF_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 kerf_tests(base)
 
 kerf_tests(tensor EMULATED)
