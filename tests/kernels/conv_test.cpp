@@ -53,6 +53,11 @@ const Case kCases[] = {
     {"wide_shortcut", square({2, 13, 18, 128}, 64, {.stride = 2})},
     {"wide_dilated", square({1, 14, 17, 64}, 64, {.taps = 3, .pad = 6, .dilation = 6})},
     {"wide_patches", square({2, 11, 15, 64}, 64, {.taps = 2, .stride = 2})},
+    {"wide_haloed", square({3, 9, 14, 64}, 72, {.taps = 3, .pad = 2, .dilation = 2, .extra_pad = 1})},
+    {"wide_49_taps", square({1, 9, 12, 64}, 64, {.taps = 7, .stride = 2, .pad = 3})},
+    {"wide_reduction", square({2, 17, 22, 64}, 64, {.taps = 4, .stride = 4})},
+    {"wide_all_padding", square({1, 3, 5, 64}, 64, {.taps = 2, .stride = 2, .pad = 19, .dilation = 3})},
+    {"wide_many_tiles", square({5, 19, 37, 64}, 72, {})},
 };
 
 // Calls visit(x offset, weights offset, y offset) for each product in a convolution.
