@@ -49,6 +49,9 @@ if(KERF_CUDA)
   kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)
   target_link_libraries(kerf_backend PUBLIC CUDA::cudart_static)
   target_compile_definitions(kerf_backend PRIVATE KERF_GPU)
+  # At the default level of 5, ptxas spills a few registers in these kernels on sm_90.
+  set_source_files_properties(kerf/kernels/conv/mma/patch.cu PROPERTIES COMPILE_OPTIONS
+                              -Xptxas=--register-usage-level=8)
 else()
   kerf_backend(kerf_backend CXX kerf/tensor/gpu_absent.cpp)
 endif()

@@ -6,6 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "kerf/kernels/conv/add_partials.h"
+#include "kerf/tensor/gpu.h"
+
 #include "support/support.h"
 
 namespace kerf::kernels {
@@ -153,10 +156,10 @@ Doubles moments_of(const Doubles& y, int filters) {
   return moments;
 }
 
-Doubles sum_over_tiles(const Tensor& moments) {
-  const Doubles tiles = to_doubles(moments);
-  Doubles total(moments.numel() / moments.shape()[0]);
-  for (size_t i = 0; i < tiles.size(); ++i) total[i % total.size()] += tiles[i];
+Doubles sum_over_first_axis(const Tensor& tensor) {
+  const Doubles values = to_doubles(tensor);
+  Doubles total(tensor.numel() / tensor.shape()[0]);
+  for (size_t i = 0; i < values.size(); ++i) total[i % total.size()] += values[i];
   return total;
 }
 
@@ -188,7 +191,7 @@ class Convolutions : public TargetTest {
         const Doubles result = trial.run(implementation, pass == ConvPass::forward ? &moments : nullptr);
         EXPECT_TRUE(is_close(result, trial.expected(), 0));
         if (!moments) return;
-        EXPECT_TRUE(is_close(sum_over_tiles(moments), moments_of(trial.expected(), test.shape.filters), 0));
+        EXPECT_TRUE(is_close(sum_over_first_axis(moments), moments_of(trial.expected(), test.shape.filters), 0));
       };
       for_each_implementation(pass, test, {.integers = true, .adds = is_odd(test)}, check);
     }
@@ -221,6 +224,29 @@ TEST_P(Convolutions, WeightGradientIsExactOnIntegers) { expect_exact(ConvPass::w
 TEST_P(Convolutions, ForwardIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::forward); }
 TEST_P(Convolutions, InputGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::input_gradient); }
 TEST_P(Convolutions, WeightGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::weight_gradient); }
+
+using GpuConvolutions = GpuTest;
+
+TEST_F(GpuConvolutions, RunOnTensorCoresWithinTheirLimits) {
+  const auto chosen_for = [](DType dtype, const ConvShape& shape) {
+    return choose_conv({ConvPass::forward, shape, dtype, Device::cuda}).name;
+  };
+  const ConvShape thin = square({1, 64, 64, 16}, 16, {.taps = 3, .pad = 1});
+  const ConvShape vast = square({1, 16384, 8192, 16}, 16, {.taps = 3, .pad = 1});  // 2^31 elements
+  EXPECT_EQ(chosen_for(DType::bf16, thin), gpu::properties().architecture >= 80 ? "mma" : "tiled");
+  EXPECT_EQ(chosen_for(DType::f32, thin), "tiled");
+  EXPECT_EQ(chosen_for(DType::bf16, vast), "tiled");
+}
+
+TEST_F(GpuConvolutions, AddUpAnyNumberOfSplits) {
+  constexpr int kSize = 4 * 77;
+  for (const int splits : {2, 9, 37, 300}) {
+    const Tensor partials = random_integers({splits, kSize}, {Device::cuda, DType::f32}, 1, -99, 99);
+    const Tensor sum = poisoned({kSize}, {Device::cuda, DType::f32});
+    add_partials(partials, sum);
+    EXPECT_EQ(to_doubles(sum), sum_over_first_axis(partials)) << splits;
+  }
+}
 
 TEST(ConvolutionList, NamesAreDistinct) {
   std::set<std::string> names;

@@ -89,6 +89,29 @@ struct FilterWalk {
   }
 };
 
+template <class Tile, bool Backward>
+__device__ __forceinline__ void write_tile(typename Tile::Result& result, const Tiling& tiling, Size out_size,
+                                           const Output& out) {
+  using Strips = typename Tile::Strips;
+  using Result = typename Tile::Result;
+  // Worked out afresh, because the main loop has no registers to spare for them.
+  const BlockPlace place(out.channels, Result::kColumns, opaque(blockIdx.x));
+  const PixelIndex corner = tiling.corner(place.pixel_tile);
+  const auto pixel_of = [&](unsigned row) {
+    const unsigned line = row / kFragment;
+    const int y = corner.y + Strips::top(line / Strips::kLines) + line % Strips::kLines;
+    const int x = corner.x + Strips::left(line / Strips::kLines) + row % kFragment;
+    const bool is_inside = y < out_size.height && x < out_size.width;
+    return is_inside ? (corner.image * out_size.height + y) * out_size.width + x : kNoPixel;
+  };
+  const TileWriter<Result> writer(out, place);
+  if constexpr (Backward) {
+    writer.write_gradients(result, pixel_of);
+  } else {
+    writer.write_activations(result, pixel_of);
+  }
+}
+
 // The forward pass, or if Backward the input gradient: the same convolution, with k and c swapped and the taps flipped.
 template <class Tile, bool Backward>
 __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResident))
@@ -133,20 +156,7 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
     }
   };
   main_loop<Tile>(ceil_div(in.size.c, Tile::kDepth), copy, multiply);
-
-  const auto pixel_of = [&](unsigned row) {
-    const unsigned line = row / kFragment;
-    const int y = corner.y + Strips::top(line / Strips::kLines) + line % Strips::kLines;
-    const int x = corner.x + Strips::left(line / Strips::kLines) + row % kFragment;
-    const bool is_inside = y < out_size.height && x < out_size.width;
-    return is_inside ? (corner.image * out_size.height + y) * out_size.width + x : kNoPixel;
-  };
-  const TileWriter<Result> writer(out, place);
-  if constexpr (Backward) {
-    writer.write_gradients(result, pixel_of);
-  } else {
-    writer.write_activations(result, pixel_of);
-  }
+  write_tile<Tile, Backward>(result, tiling, out_size, out);
 }
 
 template <class Tile, bool Backward>

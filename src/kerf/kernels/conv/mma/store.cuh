@@ -36,10 +36,10 @@ struct BlockPlace {
   int pixel_tile;
   int first_channel;
 
-  __device__ BlockPlace(int channels, int tile_channels) {
+  __device__ BlockPlace(int channels, int tile_channels, unsigned block = blockIdx.x) {
     const unsigned channel_tiles = ceil_div(channels, tile_channels);
-    pixel_tile = blockIdx.x / channel_tiles;
-    first_channel = blockIdx.x % channel_tiles * tile_channels;
+    pixel_tile = block / channel_tiles;
+    first_channel = block % channel_tiles * tile_channels;
   }
 };
 
