@@ -68,6 +68,8 @@ void copy(void* to, const void* from, size_t bytes) {
   });
 }
 
+void upload_aside(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
+
 void fill(void* memory, uint8_t byte, size_t bytes) {
   if (bytes == 0) return;
   emulator::enqueue([=] {

@@ -40,6 +40,8 @@ class Command {
   virtual Description description() const = 0;
   /// All but --json and --config, which every command has.
   virtual void declare(Settings& settings) = 0;
+  /// A file that the settings given so far point to, whose values stand below theirs: a resumed run's config.toml.
+  virtual std::optional<fs::path> stored_settings() const { return std::nullopt; }
   /// Runs once the settings hold the --config file's values, and the command line's on top.
   virtual Output run(const Arguments& arguments) = 0;
 };

@@ -37,8 +37,11 @@ class Subcommand {
 
   Status run() {
     check_arguments();
-    if (!config_.empty()) settings_.load_toml(config_);
-    for (const Setting& setting : settings_.all()) apply(setting);
+    apply_given_settings();
+    if (const std::optional<fs::path> stored = command_->stored_settings()) {
+      settings_.load_toml(*stored);
+      apply_given_settings();
+    }
     const Output output = command_->run(arguments_);
     std::string printed = wants_json_ ? output.json : output.text;
     if (!printed.empty() && !printed.ends_with('\n')) printed += '\n';
@@ -57,6 +60,11 @@ class Subcommand {
     const Setting::Words initial = setting.get();
     const std::string by_default = initial.empty() ? "" : fmt::format(" (default: {})", fmt::join(initial, ","));
     parser_->add_option(name)->description(setting.help + by_default)->type_name(setting.placeholder)->take_all();
+  }
+
+  void apply_given_settings() const {
+    if (!config_.empty()) settings_.load_toml(config_);
+    for (const Setting& setting : settings_.all()) apply(setting);
   }
 
   // Of several values the last counts, and a list takes them all.

@@ -47,17 +47,12 @@ Model Model::load(const fs::path& run_or_file, Compute compute) {
   const std::optional<ModelSpec> spec = spec_in(contents.metadata, file);
   require(spec.has_value(), "{} holds weights, but does not say of which model: kerf did not write it", file);
   Model model(*spec, compute);
-  model.load_state(contents.tensors, file);
-  return model;
-}
-
-void Model::load_state(const NamedTensors& state, const fs::path& file) const {
-  for (const nn::Parameter& parameter : parameters_->all()) {
-    const auto found = state.find(parameter.name());
-    require(found != state.end() && found->second.shape() == parameter.spec().shape,
-            "{} is damaged: it has no {} of {}", file, parameter.name(), parameter.spec().shape.text());
-    parameter.assign(found->second);
+  try {
+    model.parameters().load_state(contents.tensors);
+  } catch (const Error& error) {
+    fail("{} is damaged: {}", file, error.what());
   }
+  return model;
 }
 
 Tensor Model::logits(const Tensor& images) const { return logits(images, spec_.size.value_or(images.nhwc().size())); }

@@ -17,8 +17,6 @@ class Model {
   /// From a run's folder, which means its best.safetensors, or from a model file.
   static Model load(const fs::path& run_or_file, Compute compute);
   static fs::path file_of(const fs::path& run_or_file);
-  /// Takes every parameter from a state with exactly this model's names. `file` is for the messages.
-  void load_state(const NamedTensors& state, const fs::path& file) const;
   TensorFile to_file() const { return {parameters_->state(), to_metadata(spec_)}; }
 
   /// Inference. `images` is [N, H, W, channels] as the files hold it, on either device. The result is

@@ -57,16 +57,20 @@ Tensor Parameter::unpack(const Tensor& stored) const {
   return values;
 }
 
-void Parameter::assign(const Tensor& values) const {
+void Parameter::pack(const Tensor& values, const Tensor& stored) const {
   if (values.shape() != spec_.shape) {
     fail("{} should be {}, but is {}", name_, spec_.shape.text(), values.shape().text());
   }
-  const Tensor stored = Tensor::zeros(stored_shape_, DType::f32);
   dispatch_float(values.dtype(), [&]<class T>() {
     for_each_element([from = values.span<T>(), to = stored.data<float>()](int64_t index, int64_t stored_index) {
       to[stored_index] = from[index];
     });
   });
+}
+
+void Parameter::assign(const Tensor& values) const {
+  const Tensor stored = Tensor::zeros(stored_shape_, DType::f32);
+  pack(values, stored);
   master_.copy_from(stored);
   if (var_.value().dtype() != DType::f32) kernels::scale_into({var_.value()}, master_);
 }

@@ -56,7 +56,8 @@ class Parameter {
   template <class Visit>
   void for_each_element(Visit visit) const;
   Tensor unpack(const Tensor& stored) const;
-  /// Into zeroed f32 on the CPU.
+  // These two write into zeroed f32 on the CPU.
+  void pack(const Tensor& values, const Tensor& stored) const;
   void draw(Random random, const Tensor& stored) const;
 
   std::string name_;

@@ -1,6 +1,7 @@
 #include "kerf/nn/store.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "kerf/base/error.h"
 #include "kerf/base/parallel.h"
@@ -37,15 +38,9 @@ void ParameterStore::allocate(Device device, DType dtype) {
 }
 
 void ParameterStore::initialize(uint64_t seed) const {
-  const Tensor weights = Tensor::zeros({weight_length_}, DType::f32);
-  const Tensor buffers = Tensor::zeros({buffer_length_}, DType::f32);
-  parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
-    const Parameter& parameter = parameters_[index];
-    parameter.draw(Random(seed).fork(parameter.name()),
-                   part_of(parameter.spec().is_buffer ? buffers : weights, parameter));
+  fill({arenas_.weights, arenas_.buffers}, [&](const Parameter& parameter, const Tensor& stored) {
+    parameter.draw(Random(seed).fork(parameter.name()), stored);
   });
-  arenas_.weights.copy_from(weights);
-  arenas_.buffers.copy_from(buffers);
   refresh_bf16_weights();
 }
 
@@ -95,10 +90,42 @@ int64_t ParameterStore::leading_length(std::string_view prefix) const {
   return length;
 }
 
-NamedTensors ParameterStore::state() const {
+void ParameterStore::load_state(const NamedTensors& state) const {
+  pack(state, {arenas_.weights, arenas_.buffers});
+  refresh_bf16_weights();
+}
+
+NamedTensors ParameterStore::unpack(const ArenaValues& values, const std::string& prefix) const {
+  const ArenaValues host{values.weights.to(Device::cpu), values.buffers.to(Device::cpu)};
   NamedTensors tensors;
-  for (const Parameter& parameter : parameters_) tensors[parameter.name()] = parameter.values();
+  std::mutex inserting;
+  parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
+    const Parameter& parameter = parameters_[index];
+    if (!host.arena_of(parameter)) return;
+    const Tensor unpacked = parameter.unpack(part_of(host.arena_of(parameter), parameter));
+    const std::scoped_lock lock(inserting);
+    tensors[prefix + parameter.name()] = unpacked;
+  });
   return tensors;
+}
+
+void ParameterStore::pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix) const {
+  fill(values, [&](const Parameter& parameter, const Tensor& stored) {
+    const auto found = tensors.find(prefix + parameter.name());
+    require(found != tensors.end(), "{}{} is missing", prefix, parameter.name());
+    parameter.pack(found->second, stored);
+  });
+}
+
+void ParameterStore::fill(const ArenaValues& values,
+                          const std::function<void(const Parameter&, const Tensor&)>& write) const {
+  const ArenaValues host{Tensor::zeros({weight_length_}, DType::f32), Tensor::zeros({buffer_length_}, DType::f32)};
+  parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
+    const Parameter& parameter = parameters_[index];
+    if (values.arena_of(parameter)) write(parameter, part_of(host.arena_of(parameter), parameter));
+  });
+  values.weights.copy_from(host.weights);
+  if (values.buffers) values.buffers.copy_from(host.buffers);
 }
 
 Tensor ParameterStore::part_of(const Tensor& arena, const Parameter& parameter) {

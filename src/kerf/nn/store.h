@@ -28,6 +28,14 @@ struct Arenas {
   Tensor buffers;       ///< f32
 };
 
+/// A value for every element of the arenas, such as an earlier state or an optimiser's moments.
+struct ArenaValues {
+  Tensor weights;
+  Tensor buffers;  ///< optional
+
+  const Tensor& arena_of(const Parameter& parameter) const { return parameter.spec().is_buffer ? buffers : weights; }
+};
+
 /// All of a model's parameters. Layers declare theirs as they are built, and allocate() then gives them memory.
 class ParameterStore {
  public:
@@ -58,13 +66,21 @@ class ParameterStore {
   /// The length of the start of the arenas that the parameters named `prefix`... fill.
   int64_t leading_length(std::string_view prefix) const;
   /// Every parameter and buffer, as PyTorch's state_dict() would hold it.
-  NamedTensors state() const;
+  NamedTensors state() const { return unpack({arenas_.weights, arenas_.buffers}); }
+  /// The inverse. A missing or misshapen tensor is an error.
+  void load_state(const NamedTensors& state) const;
+
+  /// The same two for other tensors that lie like the arenas, with `prefix` before each name.
+  NamedTensors unpack(const ArenaValues& values, const std::string& prefix = "") const;
+  void pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix = "") const;
 
   const Arenas& arenas() const { return arenas_; }
   Mode& mode() { return mode_; }
 
  private:
   static Tensor part_of(const Tensor& arena, const Parameter& parameter);
+  /// Fills `values` through write(parameter, its zeroed part on the CPU), on all cores.
+  void fill(const ArenaValues& values, const std::function<void(const Parameter&, const Tensor&)>& write) const;
 
   std::deque<Parameter> parameters_;  // layers hold references into it
   int64_t weight_length_ = 0;

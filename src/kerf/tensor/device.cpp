@@ -1,8 +1,10 @@
 #include "kerf/tensor/device.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include <omp.h>
+#include <unistd.h>
 
 #include "kerf/base/error.h"
 #include "kerf/base/files.h"
@@ -48,6 +50,14 @@ std::string describe(Device device) {
   if (device == Device::cuda) return gpu::properties().name;
   const int threads = omp_get_max_threads();
   return fmt::format("CPU ({} thread{})", threads, threads == 1 ? "" : "s");
+}
+
+size_t memory_bytes(Device device) {
+  if (device == Device::cuda) return gpu::properties().memory_bytes;
+  const size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+  size_t container_limit = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit ? std::min(installed, container_limit)
+                                                                       : installed;
 }
 
 void synchronize(Device device) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 namespace kerf {
@@ -11,6 +12,9 @@ Device choose_device(const std::string& request);
 
 /// Such as "NVIDIA H100 80GB HBM3" or "CPU (8 threads)".
 std::string describe(Device device);
+
+/// The card's memory, or this machine's.
+size_t memory_bytes(Device device);
 
 /// Waits for all work queued on the device.
 void synchronize(Device device);

@@ -35,6 +35,9 @@ void release(void* memory);
 /// Queues a copy between host and card in either direction, or within the card. Host memory that is read may be
 /// reused at once; host memory that is written holds the result after synchronize().
 void copy(void* to, const void* from, size_t bytes);
+/// Copies from the host beside the stream, and returns when the bytes are on the card. Any thread may call it, while
+/// kernels run, for memory that no queued work touches.
+void upload_aside(void* to, const void* from, size_t bytes);
 void fill(void* memory, uint8_t byte, size_t bytes);
 /// Waits for all queued work.
 void synchronize();

@@ -18,6 +18,7 @@ const Properties& properties() { refuse(); }
 void* allocate(size_t /*bytes*/) { refuse(); }
 void release(void* /*memory*/) {}
 void copy(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse(); }
+void upload_aside(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse(); }
 void fill(void* /*memory*/, uint8_t /*byte*/, size_t /*bytes*/) { refuse(); }
 void synchronize() { refuse(); }
 std::function<void()> capture(const std::function<void()>& /*work*/) { refuse(); }

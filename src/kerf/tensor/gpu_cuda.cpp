@@ -11,6 +11,8 @@
 namespace kerf::gpu {
 namespace {
 
+int selected_card = 0;
+
 void check(cudaError_t status, std::string_view doing) {
   if (status != cudaSuccess) fail("the GPU failed while {}: {}", doing, cudaGetErrorString(status));
 }
@@ -27,10 +29,8 @@ cudaStream_t stream() {
 dim3 to_dim3(Extent extent) { return {extent.x, extent.y, extent.z}; }
 
 Properties read_properties() {
-  int index = 0;
   cudaDeviceProp card{};
-  check(cudaGetDevice(&index), "starting");
-  check(cudaGetDeviceProperties(&card, index), "starting");
+  check(cudaGetDeviceProperties(&card, selected_card), "starting");
   const int capability = card.major * 10 + card.minor;
   require(capability >= 75, "the {} is too old: kerf needs a Turing card (sm_75) or later. Use --device cpu",
           card.name);
@@ -72,6 +72,7 @@ void select(int index) {
   check(cudaGetDeviceCount(&cards), "starting");
   require(index < cards, "there is no cuda:{}; this machine has {} GPU(s), counted from 0", index, cards);
   check(cudaSetDevice(index), "starting");
+  selected_card = index;
 }
 
 const Properties& properties() {
@@ -94,6 +95,12 @@ void release(void* memory) { cudaFree(memory); }
 
 void copy(void* to, const void* from, size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "copying");
+}
+
+void upload_aside(void* to, const void* from, size_t bytes) {
+  check(cudaSetDevice(selected_card), "copying");  // each thread starts on the first card
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread), "copying");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "copying");
 }
 
 void fill(void* memory, uint8_t byte, size_t bytes) {

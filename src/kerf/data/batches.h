@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kerf/data/augmentation.h"
+#include "kerf/data/example_store.h"
+
+namespace kerf {
+
+/// Which examples each step shows: every epoch in a new order, leaving out those that do not fill a last batch.
+class BatchOrder {
+ public:
+  BatchOrder(int examples, int batch, uint64_t seed) : examples_(examples), batch_(batch), seed_(seed) {}
+
+  int steps_per_epoch() const { return std::max(examples_ / batch_, 1); }
+  std::vector<int> operator()(int64_t step);
+
+ private:
+  int examples_;
+  int batch_;
+  uint64_t seed_;
+  int64_t shuffled_epoch_ = -1;
+  std::vector<int> shuffled_;
+};
+
+struct BatchOptions {
+  int batch = 8;
+  Framing framing;
+  uint64_t seed = 0;
+  /// Examples beyond this are streamed. By default, a share of the device's memory.
+  std::optional<size_t> resident_bytes;
+};
+
+/// The training batches. Each is a function of the seed and the step alone, so a run can resume anywhere.
+class Batches {
+ public:
+  Batches(const Examples& examples, const BatchOptions& options, Device device);
+
+  const BatchOptions& options() const { return options_; }
+  int steps_per_epoch() const { return order_.steps_per_epoch(); }
+  bool is_streaming() const { return store_->is_streaming(); }
+
+  /// The host's part of a step: draws its views and sends them to the device.
+  void select(int64_t step);
+  /// The device's part, which a graph may capture: fills `input` with the selected views, and gives their labels.
+  Tensor render(const Tensor& normalization, const Tensor& input) const;
+
+ private:
+  BatchOptions options_;
+  kernels::PixelFormat format_;
+  int planes_;
+  std::vector<Size> sizes_;
+  BatchOrder order_;
+  std::unique_ptr<ExampleStore> store_;
+  Tensor views_;
+};
+
+}  // namespace kerf
