@@ -45,6 +45,8 @@ target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig
 kerf_layer(eval USES models data)
 target_link_libraries(kerf_eval PRIVATE Boost::headers)
 
+kerf_layer(train USES eval)
+
 if(KERF_CUDA)
   kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)
   target_link_libraries(kerf_backend PUBLIC CUDA::cudart_static)
@@ -58,5 +60,5 @@ endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS kerf/cli/*.cpp)
 add_executable(kerf_program ${cli_sources})
-target_link_libraries(kerf_program PRIVATE kerf_eval kerf_backend CLI11::CLI11)
+target_link_libraries(kerf_program PRIVATE kerf_train kerf_backend CLI11::CLI11)
 set_target_properties(kerf_program PROPERTIES OUTPUT_NAME kerf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,64 @@
+#include "kerf/train/checkpoint.h"
+
+#include "kerf/base/error.h"
+
+namespace kerf {
+namespace {
+
+// The best weights are in both files. A kill can fall between the two writes, and a resumed run then goes by the last.
+constexpr const char* kBestPrefix = "best.";
+
+RunState restore(const TensorFile& file, const Model& model, const Trainer& trainer) {
+  const auto read = [&](const std::string& key, auto& value) {
+    require(file.metadata.contains(key), "its {} is missing", key);
+    from_text(file.metadata.at(key), value);
+  };
+  RunState state;
+  uint64_t step = 0;
+  read("step", step);
+  state.step = static_cast<int64_t>(step);
+  read("data_digest", state.data_digest);
+  read("best_epoch", state.best.epoch);
+  if (file.metadata.contains("best_score")) read("best_score", state.best.score.emplace());
+  if (state.best.epoch > 0) {
+    const nn::Arenas& arenas = model.parameters().arenas();
+    state.best.values = {Tensor::empty_like(arenas.weights), Tensor::empty_like(arenas.buffers)};
+    model.parameters().pack(file.tensors, state.best.values, kBestPrefix);
+  }
+  trainer.load_state(file.tensors);
+  return state;
+}
+
+}  // namespace
+
+void save_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer, const RunState& state) {
+  TensorFile last{trainer.state(), to_metadata(model.spec())};
+  if (state.best.epoch > 0) {
+    const TensorFile best{model.parameters().unpack(state.best.values), last.metadata};
+    save_safetensors(folder.best(), best);
+    for (const auto& [name, tensor] : best.tensors) last.tensors[kBestPrefix + name] = tensor;
+  }
+  last.metadata["step"] = std::to_string(state.step);
+  last.metadata["data_digest"] = to_text(state.data_digest);
+  last.metadata["best_epoch"] = to_text(state.best.epoch);
+  if (state.best.score) last.metadata["best_score"] = to_text(*state.best.score);
+  save_safetensors(folder.last(), last);
+}
+
+RunState load_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer) {
+  try {
+    const TensorFile file = load_safetensors(folder.last());
+    require(spec_in(file.metadata, folder.last()).has_value(), "{} is not a checkpoint", folder.last());
+    try {
+      return restore(file, model, trainer);
+    } catch (const Error& error) {
+      fail("{} is damaged: {}", folder.last(), error.what());
+    }
+  } catch (const Error& error) {
+    if (!fs::exists(folder.best())) throw;
+    fail("{}. The newest other weights are in {}, from which --weights can start a new run", error.what(),
+         folder.best());
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kerf/models/model.h"
+#include "kerf/train/schedule.h"
+
+namespace kerf {
+
+enum class OptimizerKind { adamw, sgd };
+inline std::vector<std::string> choices(OptimizerKind /*any*/) { return {"adamw", "sgd"}; }
+
+struct OptimizerOptions {
+  OptimizerKind kind = OptimizerKind::adamw;
+  Schedule schedule;
+  double weight_decay = 1e-4;
+  /// The encoder's rate over the decoder's. At 0 the encoder is frozen, and its backward pass is left out.
+  double encoder_rate_factor = 1;
+};
+
+/// Updates all of a model's weights from their gradients.
+class Optimizer {
+ public:
+  /// Gives the model its gradients. The model must outlive it.
+  Optimizer(const Model& model, const OptimizerOptions& options);
+
+  const Schedule& schedule() const { return options_.schedule; }
+
+  /// The host's part of a step: sends its rate and momentum to the device.
+  void select(int64_t step) const;
+  /// The device's part. From the first gradient that is not finite, it changes nothing any more.
+  void update() const;
+  /// Whether that has happened. It waits for the device.
+  bool has_diverged() const;
+
+  NamedTensors state() const;
+  void load_state(const NamedTensors& state) const;
+
+ private:
+  void update_range(int64_t first, int64_t length, double rate_factor) const;
+
+  const nn::ParameterStore* parameters_;
+  OptimizerOptions options_;
+  int64_t encoder_length_;
+  Tensor first_moments_;
+  Tensor second_moments_;
+  Tensor rates_;
+  Tensor diverged_;
+};
+
+}  // namespace kerf

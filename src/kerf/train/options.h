@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kerf/data/augmentation.h"
+#include "kerf/data/options.h"
+#include "kerf/eval/scores.h"
+#include "kerf/models/compute.h"
+#include "kerf/train/optimizer.h"
+
+namespace kerf {
+
+enum class LossKind { ce, dice, ce_dice, focal, focal_dice };
+inline std::vector<std::string> choices(LossKind /*any*/) { return {"ce", "dice", "ce+dice", "focal", "focal+dice"}; }
+
+/// All that decides the outcome of a run, as config.toml holds it. What is left unset is worked out from the data.
+struct Recipe {
+  fs::path data;
+  DataOptions reading;
+
+  std::optional<std::string> model;
+  std::optional<std::string> encoder;
+  std::string weights = "imagenet";
+  std::vector<double> mean;
+  std::vector<double> deviation;
+
+  std::optional<Size> size;
+  std::optional<Size> crop;
+  Augmentation augmentation;
+
+  std::optional<int> epochs;
+  std::optional<int> batch;
+  OptimizerKind optimizer = OptimizerKind::adamw;
+  std::optional<double> lr;
+  std::optional<double> encoder_lr;
+  double weight_decay = 1e-4;
+  ScheduleKind schedule = ScheduleKind::one_cycle;
+  double warmup_epochs = 0;
+  bool freeze_encoder = false;
+  bool freeze_batch_norm = false;
+
+  LossKind loss = LossKind::ce_dice;
+  std::vector<std::string> class_weights;  ///< "auto", or a number for each class
+  double auxiliary_weight = 0.5;
+
+  Metric select = Metric::miou;
+  uint64_t seed = 0;
+  ComputeOptions compute;
+
+  void declare(Settings& settings);
+  /// A UsageError if a value is out of range. It needs no data, so a mistake shows at once.
+  void check() const;
+};
+
+struct TrainOptions {
+  Recipe recipe;
+  fs::path out;
+  bool resume = false;
+  bool overwrite = false;
+
+  void declare(Settings& settings);
+};
+
+}  // namespace kerf

@@ -1,0 +1,52 @@
+#include "kerf/train/run_folder.h"
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "kerf/base/error.h"
+
+namespace kerf {
+namespace {
+
+// The checkpoint goes first, so that a folder that was cleared halfway cannot be resumed into a mixture.
+constexpr std::array kRunFiles{"last.safetensors", "best.safetensors", "config.toml", "split.csv",  "metrics.csv",
+                               "summary.json",     "report.html",      "augmented",   "tensorboard"};
+
+}  // namespace
+
+void RunFolder::check_is_free(const TrainOptions& options) {
+  require<UsageError>(!options.out.empty(), "--out is missing: name a folder for the run");
+  require<UsageError>(!options.resume || !options.overwrite, "--resume and --overwrite contradict each other");
+  if (options.overwrite || (options.resume && fs::exists(options.out / "config.toml"))) return;
+  for (const char* name : kRunFiles) {
+    if (!fs::exists(options.out / name)) continue;
+    require(!options.resume, "{} cannot be resumed, as its config.toml is gone", options.out);
+    fail("{} holds a run already ({}). Choose another --out, or add --resume or --overwrite", options.out, name);
+  }
+}
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  require(!error, "cannot make the folder {}: {}", path_, error.message());
+  lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock_ < 0) fail("cannot open {}: {}", path_, std::strerror(errno));
+  // Some cluster file systems have no locks, and training must work there too.
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(lock_);
+    fail("another process is training in {}", path_);
+  }
+}
+
+RunFolder::~RunFolder() { close(lock_); }
+
+void RunFolder::clear() const {
+  for (const char* name : kRunFiles) fs::remove_all(path_ / name);
+}
+
+}  // namespace kerf

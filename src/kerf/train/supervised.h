@@ -1,0 +1,27 @@
+#pragma once
+
+#include "kerf/data/batches.h"
+#include "kerf/kernels/loss/loss.h"
+#include "kerf/models/model.h"
+#include "kerf/train/method.h"
+
+namespace kerf {
+
+/// Learning from masks.
+class Supervised : public Method {
+ public:
+  /// The model and the batches must outlive it. `auxiliary_weight` is that of a second head's loss.
+  Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight = 0.5f)
+      : model_(&model), batches_(&batches), loss_(std::move(loss)), auxiliary_weight_(auxiliary_weight) {}
+
+  void select(int64_t step) override { batches_->select(step); }
+  Var loss() override;
+
+ private:
+  const Model* model_;
+  Batches* batches_;
+  LossOptions loss_;
+  float auxiliary_weight_;
+};
+
+}  // namespace kerf

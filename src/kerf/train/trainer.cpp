@@ -1,0 +1,63 @@
+#include "kerf/train/trainer.h"
+
+#include "kerf/autograd/tape.h"
+#include "kerf/base/error.h"
+#include "kerf/kernels/elementwise/elementwise.h"
+
+namespace kerf {
+namespace {
+
+constexpr const char* kLossSum = "trainer.loss_sum";
+
+}  // namespace
+
+Trainer::Trainer(const Model& model, Method& method, const OptimizerOptions& options, uint64_t seed)
+    : parameters_(&model.parameters()),
+      method_(&method),
+      optimizer_(model, options),
+      noise_(Random(seed).fork("noise")),
+      loss_sum_(Tensor::zeros({1}, DType::f32, model.compute().device)),
+      graph_(model.compute().device, [this] { compute(); }) {}
+
+void Trainer::step(int64_t number) {
+  const uint64_t noise_seed = noise_.fork(number).bits();
+  parameters_->mode().noise_seed.upload(std::as_bytes(std::span(&noise_seed, 1)));
+  method_->select(number);
+  optimizer_.select(number);
+  graph_.run();
+}
+
+void Trainer::compute() const {
+  parameters_->mode().is_training = true;
+  parameters_->reset_gradients();
+
+  Tape tape;
+  const Var loss = method_->loss();
+  tape.backward(loss);
+  parameters_->complete_gradients();
+
+  optimizer_.update();
+  kernels::scale_into({loss_sum_, /*accumulate=*/true}, loss.value());
+}
+
+double Trainer::take_loss_sum() const {
+  const double sum = loss_sum_.to_vector<float>().front();
+  loss_sum_.fill_bytes(0);
+  return sum;
+}
+
+NamedTensors Trainer::state() const {
+  NamedTensors state = parameters_->state();
+  state.merge(optimizer_.state());
+  state[kLossSum] = loss_sum_.clone().to(Device::cpu);
+  return state;
+}
+
+void Trainer::load_state(const NamedTensors& state) const {
+  parameters_->load_state(state);
+  optimizer_.load_state(state);
+  require(state.contains(kLossSum), "{} is missing", kLossSum);
+  loss_sum_.copy_from(state.at(kLossSum));
+}
+
+}  // namespace kerf

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kerf/tensor/graph.h"
+#include "kerf/train/method.h"
+#include "kerf/train/optimizer.h"
+
+namespace kerf {
+
+/// The training step, which `kerf train` runs and `kerf bench` times. On a GPU it is one graph launch, from cutting the
+/// batch to updating the weights, and the host does not wait for it.
+class Trainer {
+ public:
+  /// The model and the method must outlive it.
+  Trainer(const Model& model, Method& method, const OptimizerOptions& options, uint64_t seed);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+
+  void step(int64_t number);
+
+  /// The sum of the losses since the last call. It waits for the device.
+  double take_loss_sum() const;
+  const Optimizer& optimizer() const { return optimizer_; }
+
+  /// The weights and all else that the coming steps depend on.
+  NamedTensors state() const;
+  void load_state(const NamedTensors& state) const;
+
+ private:
+  void compute() const;
+
+  nn::ParameterStore* parameters_;
+  Method* method_;
+  Optimizer optimizer_;
+  Random noise_;
+  Tensor loss_sum_;
+  Graph graph_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,117 @@
+#include "kerf/train/workloads.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
+#include "kerf/base/median.h"
+#include "kerf/tensor/pool.h"
+#include "kerf/train/supervised.h"
+#include "kerf/train/trainer.h"
+
+namespace kerf {
+namespace {
+
+const std::vector<Workload> kWorkloads{
+    {"steel", "unet", "resnet34", 16, {128, 800}, 4, true},
+    {"street", "unet", "resnet34", 8, {352, 480}, 14, false},
+    {"solar", "deeplabv3", "resnet50", 8, {512, 512}, 29, false},
+    {"glass", "trans4trans", "pvt-medium", 4, {512, 512}, 2, false},
+};
+
+template <class Draw>
+Tensor drawn_pixels(Size size, int channels, Random random, Draw draw) {
+  Tensor pixels = Tensor::empty({size.height, size.width, channels}, DType::u8);
+  for (uint8_t& value : pixels.span<uint8_t>()) value = draw(random);
+  return pixels;
+}
+
+Examples random_examples(const Workload& workload) {
+  const int planes = workload.multilabel ? workload.classes : 1;
+  const auto draw_label = [workload](Random& random) {
+    return workload.multilabel ? static_cast<int>(random.chance(0.05f)) : random.below(workload.classes);
+  };
+  return {.planes = planes,
+          .sizes = std::vector<Size>(workload.batch, workload.size),
+          .image =
+              [workload](int index) {
+                return drawn_pixels(workload.size, 3, Random(index), [](Random& random) { return random.below(256); });
+              },
+          .mask = [=](int index) { return drawn_pixels(workload.size, planes, Random(index).fork(1), draw_label); }};
+}
+
+double time_steps(Trainer& trainer, Device device, double seconds) {
+  constexpr int kFewestRounds = 3;
+  const int steps_per_round = device == Device::cuda ? 20 : 1;
+  int64_t step = 0;
+  const auto time_round = [&] {
+    const Stopwatch stopwatch;
+    for (int i = 0; i < steps_per_round; ++i) trainer.step(step++);
+    synchronize(device);
+    return stopwatch.seconds() * 1000 / steps_per_round;
+  };
+  time_round();  // loads the kernels, fills the pool and captures the graph
+  std::vector<double> rounds;
+  for (const Stopwatch all; rounds.size() < kFewestRounds || all.seconds() < seconds;) rounds.push_back(time_round());
+  require(!trainer.optimizer().has_diverged(), "the gradients are not finite, so the updates were not timed");
+  return median(rounds);
+}
+
+}  // namespace
+
+std::vector<std::string> workload_names() {
+  std::vector<std::string> names(kWorkloads.size());
+  std::ranges::transform(kWorkloads, names.begin(), &Workload::name);
+  return names;
+}
+
+Workload find_workload(const std::string& name) { return kWorkloads[index_of_choice(name, workload_names())]; }
+
+void BenchOptions::declare(Settings& settings) {
+  settings.add("batch", batch, "N", "in place of the workload's");
+  settings.add("size", size, "HxW", "in place of the workload's");
+  settings.add("seconds", seconds, "X", "time the steps for at least this long");
+  compute.declare(settings);
+}
+
+BenchResult bench(const std::string& name, const BenchOptions& options) {
+  Workload workload = find_workload(name);
+  workload.batch = options.batch.value_or(workload.batch);
+  workload.size = options.size.value_or(workload.size);
+  require<UsageError>(workload.batch > 0, "--batch: expected a number above 0, got {}", workload.batch);
+  const Compute compute = options.compute.resolve();
+
+  const Model model({.architecture = workload.architecture,
+                     .encoder = workload.encoder,
+                     .classes = std::vector<std::string>(workload.classes),
+                     .multilabel = workload.multilabel},
+                    compute);
+  model.parameters().initialize(0);
+  Batches batches(random_examples(workload), {.batch = workload.batch, .framing = {.crop = workload.size}},
+                  compute.device);
+  Supervised method(
+      model, batches,
+      {.classes = workload.classes, .multilabel = workload.multilabel, .dice = workload.multilabel ? 1.f : 0.f},
+      /*auxiliary_weight=*/0);
+  Trainer trainer(model, method, {.schedule = {.kind = ScheduleKind::constant, .peak_rate = 3e-4}}, 0);
+  const double ms_per_step = time_steps(trainer, compute.device, options.seconds);
+  return {workload, compute, ms_per_step, Pool::peak_bytes(compute.device)};
+}
+
+std::string BenchResult::text() const {
+  return fmt::format("{} at {}x{} on {}: {:.2f} ms a step, {:.1f} images/s, {} MiB at the peak", workload.name,
+                     workload.batch, to_text(workload.size), compute.text(), ms_per_step, images_per_s(),
+                     peak_bytes >> 20);
+}
+
+std::string BenchResult::json() const {
+  return nlohmann::ordered_json{{"workload", workload.name},           {"batch", workload.batch},
+                                {"size", to_text(workload.size)},      {"device", describe(compute.device)},
+                                {"precision", name_of(compute.dtype)}, {"ms_per_step", ms_per_step},
+                                {"images_per_s", images_per_s()},      {"peak_mib", peak_bytes >> 20}}
+      .dump(2);
+}
+
+}  // namespace kerf
