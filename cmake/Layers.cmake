@@ -41,6 +41,6 @@ function(kerf_backend target language)
   add_library(${target} OBJECT ${KERF_KERNEL_SOURCES} ${ARGN})
   set_source_files_properties(${KERF_KERNEL_SOURCES} PROPERTIES LANGUAGE ${language})
   target_link_libraries(${target} PUBLIC kerf_kernels)
-  # Kernels read shared memory as whatever type they need.
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
+  # Kernels read shared memory as whatever type they need, and pass aligned structs only among themselves.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing -Wno-psabi>)
 endfunction()

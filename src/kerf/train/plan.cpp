@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "kerf/base/error.h"
+#include "kerf/base/log.h"
 #include "kerf/base/median.h"
 #include "kerf/base/text.h"
 #include "kerf/models/model.h"
@@ -87,18 +90,19 @@ void resolve_model(Recipe& recipe, const ImageFormat& format) {
           recipe.mean.size(), format.channels);
 }
 
-LossOptions resolve_loss(Recipe& recipe, const Dataset& data, Device device) {
+LossOptions choose_loss(const Recipe& recipe, const Dataset& data, Device device) {
   const LossKind kind = recipe.loss;
   LossOptions loss{.classes = static_cast<int>(data.classes().size()),
                    .multilabel = data.multilabel(),
                    .cross_entropy = kind == LossKind::dice ? 0.f : 1.f,
                    .dice = kind == LossKind::ce || kind == LossKind::focal ? 0.f : 1.f,
                    .focal_gamma = kind == LossKind::focal || kind == LossKind::focal_dice ? 2.f : 0.f};
-  std::vector<std::string>& texts = recipe.class_weights;
+  std::vector<std::string> texts = recipe.class_weights;
   if (texts.empty()) return loss;
   if (texts.front() == "auto") {
     texts.clear();
     for (const double weight : balanced_weights(data)) texts.push_back(to_text(weight));
+    note("class weights: {}", fmt::join(texts, ", "));
   }
   require(std::ssize(texts) == loss.classes, "--class-weights has {} value(s), but the data has {} classes",
           texts.size(), loss.classes);
@@ -152,7 +156,7 @@ Plan make_plan(Recipe recipe, const Dataset& data, Compute compute) {
                   .framing = {recipe.size, *recipe.crop, recipe.augmentation, value_range(data.format())},
                   .seed = recipe.seed};
   plan.steps_per_epoch = BatchOrder(images, *recipe.batch, recipe.seed).steps_per_epoch();
-  plan.loss = resolve_loss(recipe, data, compute.device);
+  plan.loss = choose_loss(recipe, data, compute.device);
   plan.optimizer = resolve_optimizer(recipe, plan.steps_per_epoch);
   plan.recipe = std::move(recipe);
   return plan;

@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(kThreads) tiled_product(MatrixA a, MatrixB b, 
 #pragma unroll
       for (int row = 0; row < kPack; ++row) {
         KERF_EACH_LANE
-        for (int lane = 0; lane < kPack; ++lane) sums[row].lanes[lane] += from_a.lanes[row] * from_b.lanes[lane];
+        for (int lane = 0; lane < kPack; ++lane) sums[row][lane] += from_a[row] * from_b[lane];
       }
     }
     __syncthreads();

@@ -12,10 +12,15 @@ namespace kerf::kernels {
 constexpr int kPack = kChannelMultiple;
 
 struct alignas(16) Pack {
+#ifdef __CUDA_ARCH__
   float lanes[kPack];
+#else
+  // g++ copies a plain array in halves, and a CPU stalls when it then reads the whole.
+  float lanes __attribute__((vector_size(kPack * sizeof(float)), aligned(16)));
+#endif
 
-  KERF_HOST_DEVICE float& operator[](int lane) { return lanes[lane]; }
-  KERF_HOST_DEVICE float operator[](int lane) const { return lanes[lane]; }
+  KERF_HOST_DEVICE float& operator[](int lane) { return reinterpret_cast<float*>(&lanes)[lane]; }
+  KERF_HOST_DEVICE float operator[](int lane) const { return reinterpret_cast<const float*>(&lanes)[lane]; }
 };
 
 // Precedes a loop over the lanes of a pack. A GPU unrolls it, to keep them in registers; a CPU makes it one

@@ -78,7 +78,7 @@ struct FlagNonFinite {
     const Pack read = load(values + pack * kPack);
     bool is_finite = true;
 #pragma unroll
-    for (const float value : read.lanes) is_finite &= std::isfinite(value);
+    for (int lane = 0; lane < kPack; ++lane) is_finite &= std::isfinite(read[lane]);
     if (!is_finite) *flag = 1;  // whoever writes, writes the same
   }
 };
