@@ -1,9 +1,13 @@
 #include "kerf/kernels/attention/attention.h"
 
+#include <array>
 #include <cmath>
+#include <fstream>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+
+#include "kerf/base/random.h"
 
 #include "support/support.h"
 
@@ -84,24 +88,46 @@ struct Case {
             to_doubles(gradients.kv)};
   }
 
-  void expect_all_within(double tolerance) const {
+  // Calls check(actual, exact) for every implementation.
+  template <class Check>
+  void for_each_result(Check check) const {
     const Results expected = exact();
     int tried = 0;
     for (const AttentionImplementation& implementation : attention_implementations()) {
       if (!implementation.supports({shape, target.dtype, target.device})) continue;
       SCOPED_TRACE(fmt::format("{}: {} by {}", implementation.name, q_shape.text(), kv_shape.text()));
-      const Results actual = run(implementation);
-      EXPECT_TRUE(is_close(actual.out, expected.out, tolerance));
-      EXPECT_TRUE(is_close(actual.log_sum_exp, expected.log_sum_exp, 1e-5));
-      EXPECT_TRUE(is_close(actual.d_q, expected.d_q, tolerance));
-      EXPECT_TRUE(is_close(actual.d_kv, expected.d_kv, tolerance));
+      check(run(implementation), expected);
       ++tried;
     }
     EXPECT_GT(tried, 0);
   }
 };
 
-KERF_TEST_ON(Attention, Target{Device::cpu, DType::f32}, Target{Device::cpu, DType::bf16});
+// The inputs of tests/fixtures/attention_errors.py. A gain makes the softmax sharp, with scores up to 200 or so. A
+// shift moves Q one way and K the other, so that all the scores lie far below -100.
+Case hard_case(Target target, int width, double gain, double shift) {
+  constexpr double kReach = 1.75;
+  Case hard{{.batch = 1, .queries = 96, .keys = 80, .heads = 1, .head_width = width}, target};
+  const auto draw = [&](const char* name, int tokens, double centre, double reach) {
+    Random random = Random(1).fork(name);
+    Doubles values(tokens * width);
+    for (double& value : values) value = centre + reach * (2.0 * random.uniform() - 1);
+    return values;
+  };
+  const Doubles k = draw("k", hard.shape.keys, -shift, kReach);
+  const Doubles v = draw("v", hard.shape.keys, 0, kReach);
+  Doubles kv;
+  for (int first = 0; first < std::ssize(k); first += width) {
+    kv.insert(kv.end(), k.begin() + first, k.begin() + first + width);
+    kv.insert(kv.end(), v.begin() + first, v.begin() + first + width);
+  }
+  hard.q = from_doubles(draw("q", hard.shape.queries, shift, gain * kReach), hard.q_shape, target);
+  hard.kv = from_doubles(kv, hard.kv_shape, target);
+  hard.d_out = from_doubles(draw("d_out", hard.shape.queries, 0, kReach), hard.q_shape, target);
+  return hard;
+}
+
+KERF_TEST_ON_ALL_TARGETS(Attention);
 
 TEST_P(Attention, AgreesWithTheDefinitionOnRaggedSizes) {
   for (const int width : {32, 64}) {
@@ -112,7 +138,12 @@ TEST_P(Attention, AgreesWithTheDefinitionOnRaggedSizes) {
              {.batch = 1, .queries = 64, .keys = 128, .heads = 1, .head_width = width},
              {.batch = 1, .queries = 531, .keys = 21, .heads = 1, .head_width = width},
          }) {
-      Case{shape, GetParam()}.expect_all_within(tolerance());
+      Case{shape, GetParam()}.for_each_result([](const Results& actual, const Results& exact) {
+        EXPECT_TRUE(is_close(actual.out, exact.out, tolerance()));
+        EXPECT_TRUE(is_close(actual.log_sum_exp, exact.log_sum_exp, 1e-5));
+        EXPECT_TRUE(is_close(actual.d_q, exact.d_q, tolerance()));
+        EXPECT_TRUE(is_close(actual.d_kv, exact.d_kv, tolerance()));
+      });
     }
   }
 }
@@ -129,6 +160,40 @@ TEST_P(Attention, TakesItsShapeFromTheTensors) {
   EXPECT_TRUE(is_close(tensors.out, expected.out, tolerance()));
   EXPECT_TRUE(is_close(gradients.q, expected.d_q, tolerance()));
   EXPECT_TRUE(is_close(gradients.kv, expected.d_kv, tolerance()));
+}
+
+// These many queries are split among blocks, whose sums of dK and dV must meet in a fixed order.
+TEST_P(Attention, GivesTheSameBitsTwice) {
+  const Case problem{{.batch = 1, .queries = 800, .keys = 5, .heads = 1, .head_width = 32}, GetParam()};
+  const AttentionTensors tensors = attend(problem.q, problem.kv, 1);
+  const auto d_kv = [&] {
+    const Tensor result = poisoned(problem.kv_shape, GetParam());
+    attend_backward(tensors, {.q = Tensor::empty_like(problem.q), .kv = result, .out = problem.d_out});
+    return to_doubles(result);
+  };
+  const Doubles first = d_kv();
+  EXPECT_TRUE(is_close(first, problem.exact().d_kv, tolerance()));
+  EXPECT_EQ(d_kv(), first);
+}
+
+KERF_TEST_ON(AttentionInBf16, Target{Device::cpu, DType::bf16}, Target{Device::cuda, DType::bf16});
+
+TEST_P(AttentionInBf16, ErrsAtMostTwiceAsMuchAsPyTorch) {
+  std::ifstream table(fixture("attention_errors.txt"));
+  int rows = 0;
+  int width = 0;
+  double gain = 0;
+  double shift = 0;
+  std::array<double, 3> theirs{};
+  for (; table >> width >> gain >> shift >> theirs[0] >> theirs[1] >> theirs[2]; ++rows) {
+    SCOPED_TRACE(fmt::format("gain {}, shift {}", gain, shift));
+    hard_case(GetParam(), width, gain, shift).for_each_result([&](const Results& actual, const Results& exact) {
+      EXPECT_LE(relative_error(actual.out, exact.out), 2 * theirs[0]);
+      EXPECT_LE(relative_error(actual.d_q, exact.d_q), 2 * theirs[1]);
+      EXPECT_LE(relative_error(actual.d_kv, exact.d_kv), 2 * theirs[2]);
+    });
+  }
+  EXPECT_EQ(rows, 6);
 }
 
 TEST(AttentionInput, IsRefusedWithTheCause) {

@@ -43,7 +43,7 @@ const AttentionImplementation& choose(const AttentionProblem& problem) {
 const std::vector<AttentionImplementation>& attention_implementations() {
   static const std::vector<AttentionImplementation> all = [] {
     std::vector<AttentionImplementation> list;
-    for (const auto& family : {cpu_attention()}) {
+    for (const auto& family : {mma_attention(), plain_cuda_attention(), cpu_attention()}) {
       list.insert(list.end(), family.begin(), family.end());
     }
     return list;

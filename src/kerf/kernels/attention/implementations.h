@@ -7,6 +7,8 @@
 
 namespace kerf::kernels {
 
+std::vector<AttentionImplementation> mma_attention();
+std::vector<AttentionImplementation> plain_cuda_attention();
 std::vector<AttentionImplementation> cpu_attention();
 
 }  // namespace kerf::kernels

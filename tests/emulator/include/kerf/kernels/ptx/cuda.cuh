@@ -111,6 +111,10 @@ template <class T>
 T __ldg(const T* address) {
   return *address;
 }
+template <class T>
+T __ldcg(const T* address) {
+  return *address;
+}
 
 template <class A, class B>
   requires std::is_arithmetic_v<A> && std::is_arithmetic_v<B>
