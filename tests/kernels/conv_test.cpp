@@ -8,6 +8,7 @@
 
 #include "kerf/kernels/conv/add_partials.h"
 #include "kerf/tensor/gpu.h"
+#include "kerf/tensor/graph.h"
 
 #include "support/support.h"
 
@@ -236,6 +237,31 @@ TEST_F(GpuConvolutions, RunOnTensorCoresWithinTheirLimits) {
   EXPECT_EQ(chosen_for(DType::bf16, thin), gpu::properties().architecture >= 80 ? "mma" : "tiled");
   EXPECT_EQ(chosen_for(DType::f32, thin), "tiled");
   EXPECT_EQ(chosen_for(DType::bf16, vast), "tiled");
+  if (gpu::properties().architecture != 90) return;
+  EXPECT_EQ(chosen_for(DType::bf16, square({1, 8, 8, 64}, 64, {.taps = 3, .pad = 1})), "wgmma");
+  EXPECT_NE(chosen_for(DType::bf16, square({1, 8, 8, 64}, 64, {.taps = 8, .stride = 8})), "wgmma");
+  EXPECT_NE(chosen_for(DType::bf16, square({1, 1, 40000, 64}, 64, {})), "wgmma");
+}
+
+// A first run may plan and upload, which a capture would not allow.
+TEST_F(GpuConvolutions, CanBeCapturedAfterOneRun) {
+  const ConvShape shape = square({1, 5, 7, 64}, 64, {.taps = 3, .pad = 1});
+  const Target target{Device::cuda, DType::bf16};
+  const ConvTensors forward{.x = random_integers(shape.input(), target, 1, -1, 1),
+                            .weights = random_integers(shape.weights(), target, 2, -1, 1),
+                            .y = poisoned(shape.output(), target)};
+  const ConvTensors backward{
+      .x = forward.x, .weights = poisoned(shape.weights(), {Device::cuda, DType::f32}), .y = forward.y};
+  Graph graph(Device::cuda, [&] {
+    convolve(ConvPass::forward, shape, forward);
+    convolve(ConvPass::weight_gradient, shape, backward);
+  });
+  for (int run = 0; run < 3; ++run) {
+    forward.x.copy_from(random_integers(shape.input(), target, 3 + run, -1, 1));
+    graph.run();
+    EXPECT_EQ(to_doubles(forward.y), by_definition({ConvPass::forward, shape}, forward));
+    EXPECT_EQ(to_doubles(backward.weights), by_definition({ConvPass::weight_gradient, shape}, backward));
+  }
 }
 
 TEST_F(GpuConvolutions, AddUpAnyNumberOfSplits) {
