@@ -75,7 +75,7 @@ struct Neighbourhoods {
     const auto [tap_y, tap_x, channel] = unflatten(j, taps_across, channels);
     const int row = linked(y, own.y, tap_y);
     const int column = linked(x, own.x, tap_x);
-    if (row < 0 || row >= image.h || column < 0 || column >= image.w) return {};
+    if (row < 0 || row >= image.h || column < 0 || column >= image.w) return Pack{};
     return load(data + image.offset(own.image, row, column) + channel);
   }
 };
