@@ -7,6 +7,8 @@
 
 #include <dnnl.hpp>
 
+#include "kerf/kernels/elementwise/elementwise.h"
+
 namespace kerf::kernels {
 namespace {
 
@@ -64,7 +66,7 @@ struct Plan {
 Plan make_plan(const Variant& variant) {
   const ConvShape& shape = variant.problem.shape;
   const ConvPass pass = variant.problem.pass;
-  const DType dtype = cpu_multiplies_bf16() ? variant.problem.dtype : DType::f32;
+  const DType dtype = variant.problem.dtype;
   const Layout x = layout_of(shape.input(), dtype);
   const Layout y = layout_of(shape.output(), dtype);
   const Layout weights = layout_of(shape.weights(), dtype, Tag::any);
@@ -160,6 +162,32 @@ void execute(const ConvProblem& problem, const ConvTensors& tensors) {
   }
 }
 
+// For a CPU without bf16 instructions. There oneDNN's own conversions take several times as long as the convolution.
+void execute_in_f32(ConvProblem problem, const ConvTensors& tensors) {
+  const auto stand_in = [&](const Tensor& tensor, ConvPass written_by) {
+    if (tensor.dtype() == DType::f32) return tensor;
+    Tensor wide = Tensor::empty(tensor.shape(), DType::f32);
+    if (problem.pass != written_by) scale_into({wide}, tensor);
+    return wide;
+  };
+  const ConvTensors wide{.x = stand_in(tensors.x, ConvPass::input_gradient),
+                         .weights = stand_in(tensors.weights, ConvPass::weight_gradient),
+                         .y = stand_in(tensors.y, ConvPass::forward),
+                         .bias = tensors.bias};
+  problem.dtype = DType::f32;
+  execute(problem, wide);
+  if (problem.pass == ConvPass::forward) scale_into({tensors.y}, wide.y);
+  if (problem.pass == ConvPass::input_gradient) scale_into({tensors.x, tensors.accumulate}, wide.x);
+}
+
+void run(const ConvProblem& problem, const ConvTensors& tensors) {
+  if (problem.dtype == DType::bf16 && !cpu_multiplies_bf16()) {
+    execute_in_f32(problem, tensors);
+  } else {
+    execute(problem, tensors);
+  }
+}
+
 }  // namespace
 
 bool cpu_multiplies_bf16() {
@@ -170,7 +198,7 @@ bool cpu_multiplies_bf16() {
 std::vector<ConvImplementation> onednn_convolutions() {
   return {{.name = "onednn",
            .supports = [](const ConvProblem& problem) { return problem.device == Device::cpu; },
-           .run = execute}};
+           .run = run}};
 }
 
 }  // namespace kerf::kernels
