@@ -18,8 +18,24 @@ struct CheckedInput {
       : value(std::move(value)), has_f32_gradient(has_f32_gradient) {}
 };
 
-using Operation = std::function<Var(const std::vector<Var>&)>;
-using Definition = std::function<Doubles(const std::vector<Doubles>&)>;
+using Inputs = std::vector<Doubles>;
+using Vars = std::vector<Var>;
+
+/// Calls visit(image, y, x, channel) in the order of memory, and collects what it returns.
+template <class Visit>
+Doubles tabulate(Nhwc shape, Visit visit) {
+  Doubles values(shape.numel());
+  for (int i = 0; i < shape.numel(); ++i) {
+    values[i] =
+        visit(i / shape.c / shape.w / shape.h, i / shape.c / shape.w % shape.h, i / shape.c % shape.w, i % shape.c);
+  }
+  return values;
+}
+
+inline bool is_inside(Nhwc shape, int y, int x) { return y >= 0 && y < shape.h && x >= 0 && x < shape.w; }
+
+using Operation = std::function<Var(const Vars&)>;
+using Definition = std::function<Doubles(const Inputs&)>;
 
 /// Expects that the operation gives the definition's result, and that its gradients are the definition's finite
 /// differences, both when they overwrite and when they add. The inputs should not lie on a kink.

@@ -12,22 +12,6 @@
 namespace kerf {
 namespace {
 
-using Inputs = std::vector<Doubles>;
-using Vars = std::vector<Var>;
-
-// Calls visit(image, y, x, channel) in the order of memory, and collects what it returns.
-template <class Visit>
-Doubles tabulate(Nhwc shape, Visit visit) {
-  Doubles values(shape.numel());
-  for (int i = 0; i < shape.numel(); ++i) {
-    values[i] =
-        visit(i / shape.c / shape.w / shape.h, i / shape.c / shape.w % shape.h, i / shape.c % shape.w, i % shape.c);
-  }
-  return values;
-}
-
-bool is_inside(Nhwc shape, int y, int x) { return y >= 0 && y < shape.h && x >= 0 && x < shape.w; }
-
 KERF_TEST_ON_ALL_TARGETS(Ops);
 
 TEST_P(Ops, AValueUsedTwiceGetsBothGradients) {

@@ -2,6 +2,7 @@
 // that stays in memory.
 #include "kerf/autograd/ops.h"
 
+#include "kerf/autograd/overwritten.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
@@ -52,10 +53,9 @@ Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions&
   const auto backward = [shape, x = x.value(), weights = weights.value()](const Tensor& dy, const GradSink& dx,
                                                                           const GradSink& dw, const GradSink& dbias) {
     if (dw) {
-      // The kernels only overwrite, as weights are rarely used twice.
-      const Tensor fresh = dw.accumulate ? Tensor::empty_like(dw.tensor) : dw.tensor;
-      kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = fresh, .y = dy});
-      if (dw.accumulate) kernels::scale_into(dw, fresh);
+      const Overwritten fresh(dw);  // weights are rarely used twice
+      kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = fresh.tensor(), .y = dy});
+      fresh.deliver();
     }
     kernels::sum_pixels_into(dbias, dy);
     if (dx) {

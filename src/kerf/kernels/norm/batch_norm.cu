@@ -197,6 +197,8 @@ struct InputGradient {
 }  // namespace
 
 BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
+  require(applies_in_passing(args.activation) && !(args.residual && args.activation == Activation::silu),
+          "batch_norm: expected ReLU, no activation, or SiLU without a residual");
   const Grid grid = Grid::of_packs(args.x);
   const int channels = grid.columns * kPack;
   BatchNormSaved saved{.x = args.x,

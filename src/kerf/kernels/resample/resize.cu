@@ -1,6 +1,6 @@
 // The backward pass gathers from the outputs that read a pixel. Scattering would need atomics, whose order varies.
 #include "kerf/kernels/launch/divisor.h"
-#include "kerf/kernels/launch/for_each.cuh"
+#include "kerf/kernels/launch/sum_images.cuh"
 #include "kerf/kernels/resample/resize.h"
 #include "kerf/kernels/resample/resize_axis.h"
 
@@ -85,6 +85,17 @@ struct RepeatBackward {
   }
 };
 
+// A map of one pixel, as after a global pool, is read by every output: too many for one thread to gather.
+template <class T>
+struct EveryOutput {
+  const T* dy;
+  Nhwc output;
+
+  KERF_HOST_DEVICE Pack operator()(int image, int pixel, int pack) const {
+    return load(dy + output.offset(image, 0, pixel) + pack * kPack);
+  }
+};
+
 }  // namespace
 
 void resize(const Tensor& x, Interpolation interpolation, const Tensor& y, int first_channel) {
@@ -108,6 +119,8 @@ void resize_backward(const Tensor& dy, Interpolation interpolation, const GradSi
       for_each(dy.device(), grid, RepeatBackward<T, 1>{general});
     } else if (grows_by(2) && interpolation == Interpolation::nearest) {
       for_each(dy.device(), grid, RepeatBackward<T, 2>{general});
+    } else if (resizing.input.size().area() == 1) {
+      sum_each_image<T>(resizing.output.size().area(), EveryOutput<T>{general.dy, resizing.output}, dx);
     } else {
       for_each(dy.device(), grid, general);
     }

@@ -1,0 +1,15 @@
+// The convolutions besides the dense one. Each bias is f32.
+#pragma once
+
+#include "kerf/autograd/ops.h"
+
+namespace kerf {
+
+/// `weights` are f32 [taps, taps, channels], with 3 or 5 taps. `bias` is optional.
+Var depthwise_conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options);
+
+/// Grows each pixel into a square of as many pixels as the filter has taps: the stride equals the filter's size.
+/// `weights` are [x's channels, taps, taps, the result's channels], of x's type and with an f32 gradient.
+Var transposed_conv2d(const Var& x, const Var& weights, const Var& bias);
+
+}  // namespace kerf

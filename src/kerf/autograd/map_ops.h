@@ -1,0 +1,25 @@
+// Differentiable operations on feature maps that have no weights.
+#pragma once
+
+#include "kerf/autograd/var.h"
+#include "kerf/kernels/elementwise/activation.h"
+#include "kerf/kernels/elementwise/dropout.h"
+#include "kerf/kernels/resample/place.h"
+
+namespace kerf {
+
+Var activate(const Var& x, Activation activation);
+
+/// residual + x with parts dropped and the rest scaled up. `residual` is optional.
+Var dropout(const Var& x, const DropMask& mask, const Var& residual = {});
+
+/// x * factors, which are [N, 1, 1, channels].
+Var scale_channels(const Var& x, const Var& factors);
+
+/// The mean of each of bins x bins parts of a map: see kernels/resample/average_pool.h.
+Var average_pool(const Var& x, int bins);
+
+/// x, placed among zeros of another shape with as many images.
+Var place(const Var& x, Nhwc shape, Placement placement = {});
+
+}  // namespace kerf

@@ -1,0 +1,18 @@
+// The differentiable operations of a transformer. Every pixel of a map is a token.
+#pragma once
+
+#include "kerf/autograd/var.h"
+
+namespace kerf {
+
+/// Over the channels, none of which may be padding. `gamma` and `beta` are f32.
+Var layer_norm(const Var& x, const Var& gamma, const Var& beta, float epsilon);
+
+/// See kernels/attention/attention.h.
+Var attention(const Var& q, const Var& kv, int heads);
+
+/// Resizes a table of positions to x's size, and adds it to each image. `table` is f32 [1, rows, channels]: a square
+/// grid, after any rows that are left over, such as a class token's.
+Var add_positions(const Var& x, const Var& table);
+
+}  // namespace kerf
