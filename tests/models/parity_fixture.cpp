@@ -28,7 +28,8 @@ void read_line(std::istream& fields, ParityFixture& into) {
   } else if (keyword == "seed") {
     fields >> into.seed;
   } else if (keyword == "nudge") {
-    into.nudges.push_back({next<std::string>(fields), next<int>(fields), next<float>(fields)});
+    std::map<int, float>& bias = into.nudges[next<std::string>(fields)];
+    for (int channel = 0; fields >> channel;) bias[channel] = next<float>(fields);
   } else if (keyword == "training_logits") {
     into.training_logits = {.autocast_error = next<double>(fields), .sketch = rest(fields)};
   } else if (keyword == "inference_logits") {

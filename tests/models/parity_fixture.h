@@ -13,12 +13,6 @@
 namespace kerf {
 
 struct ParityFixture {
-  /// A bias that differs a little from its seeded value, so that no ReLU's input is within rounding of 0.
-  struct Nudge {
-    std::string name;
-    int channel = 0;
-    float value = 0;
-  };
   struct Result {
     double scale = 0;           ///< of a gradient: what its error is relative to
     double autocast_error = 0;  ///< the distance from fp64 of PyTorch's result under bf16 autocast
@@ -29,7 +23,9 @@ struct ParityFixture {
   int batch = 0;
   Size size;
   uint64_t seed = 0;
-  std::vector<Nudge> nudges;
+  /// By name and channel, the biases that differ a little from their seeded values, so that no ReLU's input is within
+  /// rounding of 0.
+  std::map<std::string, std::map<int, float>> nudges;
   // One training step. A fixture for inference alone lacks these three.
   Result training_logits;
   std::map<std::string, std::string> shapes;  ///< such as "64x3x7x7", of every tensor that the forward pass uses

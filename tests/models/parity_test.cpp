@@ -21,8 +21,8 @@ constexpr double kTolerance = 1e-4;
 constexpr double kTimesAutocast = 2;
 constexpr float kAuxiliaryWeight = 0.5;
 
-/// Between them these run every kernel, and the emulator is too slow for more.
-const std::vector<std::string> kEmulated{"unet_resnet18"};
+/// The emulator is too slow for more. The kernels that these two lack have tests of their own on it.
+const std::vector<std::string> kEmulated{"unet_resnet18", "segformer_mit-b0"};
 
 template <class Values>
 double distance(const Values& a, const Values& b) {
@@ -44,11 +44,11 @@ class Trial {
         images_(seeded::images(truth.batch, truth.size, truth.seed, target)),
         labels_(seeded::labels(truth.batch, truth.size, classes(), truth.seed, target.device)) {
     seeded::set_weights(parameters(), truth.seed);
-    for (const ParityFixture::Nudge& nudge : truth.nudges) {
-      const nn::Parameter* bias = parameters().find(nudge.name);
+    for (const auto& [name, nudged] : truth.nudges) {
+      const nn::Parameter* bias = parameters().find(name);
       if (bias == nullptr) continue;  // the comparison of the names says more
       const Tensor values = bias->values();
-      values.span<float>()[nudge.channel] = nudge.value;
+      for (const auto& [channel, value] : nudged) values.span<float>()[channel] = value;
       bias->assign(values);
     }
     parameters().mode().noise_seed = {};
@@ -104,22 +104,32 @@ double sketch_error(const Doubles& values, const Doubles& expected) {
   return relative_error(seeded::sketch(values, expected.size()), expected);
 }
 
-void expect_equal_to_fp64(const Step& step, const ParityFixture& truth) {
-  EXPECT_LE(sketch_error(step.logits, truth.training_logits.sketch), kTolerance);
-  ASSERT_EQ(step.gradients.size(), truth.gradients.size());
+using Errors = std::map<std::string, double>;
+
+Errors errors_against_fp64(const Step& step, const ParityFixture& truth) {
+  Errors errors{{"logits", sketch_error(step.logits, truth.training_logits.sketch)}};
   for (const auto& [name, expected] : truth.gradients) {
     const Doubles sketch = seeded::sketch(step.gradients.at(name).span<float>(), expected.sketch.size());
-    EXPECT_LE(distance(sketch, expected.sketch) / expected.scale, kTolerance) << name;
+    errors[name] = distance(sketch, expected.sketch) / expected.scale;
   }
+  return errors;
 }
 
 // Our f32 step stands in for fp64, which it has just been shown to equal.
-void expect_as_close_as_autocast(const Step& narrow, const Step& wide, const ParityFixture& truth) {
-  EXPECT_LE(distance(narrow.logits, wide.logits) / truth.training_logits.autocast_error, kTimesAutocast);
+Errors errors_over_autocast(const Step& narrow, const Step& wide, const ParityFixture& truth) {
+  Errors errors{{"logits", distance(narrow.logits, wide.logits) / truth.training_logits.autocast_error}};
   for (const auto& [name, expected] : truth.gradients) {
     const double error = distance(narrow.gradients.at(name).span<float>(), wide.gradients.at(name).span<float>());
-    EXPECT_LE(error / expected.autocast_error, kTimesAutocast) << name;
+    errors[name] = error / expected.autocast_error;
   }
+  return errors;
+}
+
+/// --gtest_output=json keeps the largest error, under `label`.
+void expect_within(const Errors& errors, double bound, const std::string& label) {
+  for (const auto& [name, error] : errors) EXPECT_LE(error, bound) << label << " of " << name;
+  const auto& [name, error] = *std::ranges::max_element(errors, {}, &Errors::value_type::second);
+  testing::Test::RecordProperty(label, fmt::format("{:.3g} at {}", error, name));
 }
 
 class Parity : public testing::TestWithParam<std::tuple<std::string, Device>> {
@@ -140,8 +150,9 @@ TEST_P(Parity, EqualsTheOriginal) {
   if (!truth.gradients.empty()) {
     ASSERT_EQ(wide.shapes(), truth.shapes);
     const Step step = wide.train();
-    expect_equal_to_fp64(step, truth);
-    expect_as_close_as_autocast(Trial(truth, {device, DType::bf16}).train(), step, truth);
+    expect_within(errors_against_fp64(step, truth), kTolerance, "f32_error");
+    const Step narrow = Trial(truth, {device, DType::bf16}).train();
+    expect_within(errors_over_autocast(narrow, step, truth), kTimesAutocast, "bf16_error_over_autocast");
   }
   EXPECT_LE(sketch_error(wide.infer(), truth.inference_logits), kTolerance);
 }

@@ -28,6 +28,7 @@ inline Spread spread_of(std::string_view name, const Shape& shape) {
   if (shape.rank() == 3) return {0, 0.5};  // a table of positions
   if (shape.rank() == 2) return {0, std::sqrt(1.5 / fan_in)};
   if (name.ends_with("bn2.weight") || name.ends_with("bn3.weight")) return {0.3, 0.1};
+  if (name.ends_with("_bn0.bias") || name.ends_with("_bn1.bias")) return {1, 0.3};  // where SiLU bends less
   if (name.ends_with("weight") || name.ends_with("running_var")) return {1, 0.3};
   return {0, 0.2};
 }

@@ -27,6 +27,7 @@ Model::Model(ModelSpec spec, Compute compute)
       parameters_(std::make_unique<nn::ParameterStore>()),
       network_(find_architecture(spec_.architecture)({.root = nn::Scope(*parameters_),
                                                       .make_encoder = find_encoder(spec_.encoder),
+                                                      .encoder_name = spec_.encoder,
                                                       .channels = spec_.channels(),
                                                       .classes = spec_.class_count()})),
       normalization_(to_tensor(spec_.normalization, compute.device)) {

@@ -16,5 +16,7 @@ std::vector<std::string> encoder_names();
 /// An unknown name is a UsageError that offers the nearest.
 const MakeNetwork& find_architecture(const std::string& name);
 const MakeEncoder& find_encoder(const std::string& name);
+/// The encoder for an architecture when the user names none.
+const std::string& usual_encoder(const std::string& architecture);
 
 }  // namespace kerf

@@ -14,6 +14,8 @@ Init ConvSpec::weight_init() const {
       return uniform(std::sqrt(6 / fan_in));
     case ConvInit::xavier_uniform:
       return uniform(std::sqrt(6 / (fan_in + fan_out)));
+    case ConvInit::small_normal:
+      return normal(0.02);
     default:
       return uniform(1 / std::sqrt(fan_in));
   }
@@ -40,11 +42,13 @@ BatchNorm::BatchNorm(const Scope& scope, int channels, const BatchNormSpec& spec
       running_variance_(&scope.declare("running_var", {.shape = {channels}, .init = constant(1), .is_buffer = true})) {}
 
 Var BatchNorm::operator()(const Var& x, const Var& residual, const Tensor& moments) const {
+  // One value has no variance. A batch of one image comes to that after a global pool.
+  const bool has_spread = x.nhwc().pixels() > 1;
   return batch_norm({.x = x, .gamma = gamma_->var(), .beta = beta_->var(), .residual = residual},
                     {.running_mean = running_mean_->var().value(),
                      .running_variance = running_variance_->var().value(),
                      .moments = moments,
-                     .uses_batch_statistics = uses_batch_statistics(),
+                     .uses_batch_statistics = uses_batch_statistics() && has_spread,
                      .activation = spec_.activation,
                      .epsilon = spec_.epsilon,
                      .momentum = spec_.momentum});

@@ -15,6 +15,7 @@ enum class ConvInit {
   he_normal,       ///< deviation sqrt(2 / fan out), as in torchvision's ResNet
   he_uniform,      ///< within sqrt(6 / fan in), as in segmentation_models_pytorch's decoders
   xavier_uniform,  ///< within sqrt(6 / (fan in + fan out)), as in its heads
+  small_normal,    ///< deviation 0.02, as in the linear layers of transformers
 };
 
 struct ConvSpec {

@@ -15,7 +15,9 @@ struct Mode {
   bool is_training = false;
   /// BatchNorm keeps to its running statistics, even in training.
   bool freezes_batch_norm = false;
-  /// i64 [1] on the device, new at every step. Dropout forks its random numbers from it.
+  /// A network with a second head runs it in training.
+  bool uses_auxiliary_head = true;
+  /// i64 [1] on the device, new at every step. Dropout forks its random numbers from it, or drops nothing.
   Tensor noise_seed;
 };
 

@@ -52,9 +52,11 @@ class UNet : public Network {
     std::vector<Var> skips = (*encoder_)(images);
     Var x = skips.back();
     skips.pop_back();
+    int stride = 1 << kWidths.size();
     for (const DecoderBlock& block : blocks_) {
+      stride /= 2;
       if (skips.empty()) {
-        x = block({x}, images.size());
+        x = block({x}, {images.size().height / stride, images.size().width / stride});
       } else {
         x = block({x, skips.back()}, skips.back().size());
         skips.pop_back();

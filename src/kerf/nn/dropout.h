@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kerf/autograd/map_ops.h"
+#include "kerf/autograd/ops.h"
+#include "kerf/nn/store.h"
+
+namespace kerf::nn {
+
+/// Drops only in training. Its draws depend on the step's seed and on its scope, which must be its own.
+class Dropout {
+ public:
+  Dropout(const Scope& scope, float rate, DropUnit unit = DropUnit::element)
+      : mode_(&scope.mode()), rate_(rate), unit_(unit), layer_(Random(0).fork(scope.prefix())) {}
+
+  /// residual + what is kept of x. `residual` is optional.
+  Var operator()(const Var& x, const Var& residual = {}) const {
+    if (mode_->is_training && mode_->noise_seed && rate_ > 0) {
+      return dropout(x, {rate_, unit_, layer_, mode_->noise_seed}, residual);
+    }
+    return residual ? add(residual, x) : x;
+  }
+
+ private:
+  const Mode* mode_;
+  float rate_;
+  DropUnit unit_;
+  Random layer_;
+};
+
+}  // namespace kerf::nn
