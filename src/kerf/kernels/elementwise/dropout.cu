@@ -19,7 +19,7 @@ struct Mask {
     random = random.fork(pack);
     Pack factors;
 #pragma unroll
-    for (float& factor : factors.lanes) factor = draw(random);
+    for (int lane = 0; lane < kPack; ++lane) factors[lane] = draw(random);
     return factors;
   }
 

@@ -28,7 +28,7 @@ struct TeamRow {
     each([&](int column) { sums = sums + term(column); });
     float sum = 0;
 #pragma unroll
-    for (const float lane : sums.lanes) sum += lane;
+    for (int lane = 0; lane < kPack; ++lane) sum += sums[lane];
     return team.total(sum) / static_cast<float>(columns * kPack);
   }
 };

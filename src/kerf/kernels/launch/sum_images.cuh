@@ -13,7 +13,7 @@ struct ImageTerms {
 
   KERF_HOST_DEVICE Terms<1> operator()(int64_t pixel, int column) const {
     const int image = static_cast<int>(packs.divide(column));
-    return {term(image, static_cast<int>(pixel), column - image * packs.value)};
+    return Terms<1>{{term(image, static_cast<int>(pixel), column - image * packs.value)}};
   }
 };
 

@@ -47,7 +47,7 @@ struct BinTerms {
     const PixelIndex step = largest[pixel];
     const Span rows = bins.rows[at.y];
     const Span columns = bins.columns[at.x];
-    if (step.y >= rows.length || step.x >= columns.length) return {};
+    if (step.y >= rows.length || step.x >= columns.length) return Pack{};
     return bins.weight(at.y, at.x) *
            load(x + input.offset(at.image, rows.begin + step.y, columns.begin + step.x) + pack * kPack);
   }
