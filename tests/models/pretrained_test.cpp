@@ -139,6 +139,23 @@ TEST_F(Pretrained, WeightsThatDoNotFitStopAndChangeNothing) {
   EXPECT_THAT(load(file + "#encoder"), HasSubstr("loaded 100"));
 }
 
+TEST_F(Pretrained, DeepLabMayLackItsSecondHeadButNotDilateOtherwise) {
+  ModelSpec spec = small_unet();
+  spec.architecture = "deeplabv3";
+  model = Model(spec, kCpu);
+  EXPECT_THAT(load(state), HasSubstr("the encoder"));  // a U-Net's
+  NamedTensors tensors = model.parameters().state();
+  std::erase_if(tensors, [](const auto& named) { return named.first.starts_with("aux_classifier"); });
+  EXPECT_THAT(load(tensors), AllOf(HasSubstr("loaded 137"), HasSubstr("random: aux_classifier")));
+
+  spec.architecture = "deeplabv3plus";
+  model = Model(spec, kCpu);
+  tensors = model.parameters().state();
+  tensors.merge(moved(tensors, "encoder.", "timm.encoder.model."));
+  std::erase_if(tensors, [](const auto& named) { return named.first.starts_with("encoder."); });
+  EXPECT_THAT(load(tensors), HasSubstr("dilates by another rule"));
+}
+
 TEST_F(Pretrained, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_THAT(load(fixture("weight_files/zip.pth")), HasSubstr("none of its names, such as model.layer.weight"));
   EXPECT_THAT(load(NamedTensors{{"blocks.1.0.conv_pwl.weight", state[kDeep]}}), HasSubstr("timm's EfficientNet"));

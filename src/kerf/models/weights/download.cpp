@@ -173,7 +173,7 @@ class Repository {
     require(is_hash(commit, kSha1Digits) && (is_hash(hash, kSha1Digits) || is_hash(hash, kSha256Digits)),
             "the server does not answer as a model hub does. Check HF_ENDPOINT, and any proxy");
 
-    const fs::path link = snapshot(commit) / file;
+    fs::path link = snapshot(commit) / file;
     if (fs::exists(link) && find_cached({file}) == link) return link;  // so a cache that is up to date may be read-only
     const FileLock lock(hub_cache() / ".locks" / folder_.filename() / (hash + ".lock"));
     if (!fs::exists(link)) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kerf/base/error.h"
+#include "kerf/base/log.h"
 #include "kerf/base/text.h"
 
 namespace kerf {
@@ -21,6 +22,7 @@ struct Rule {
 struct Dialect {
   std::string_view mark;
   std::vector<Rule> rules;
+  std::string_view caveat;
 };
 
 const Dialect kDialects[] = {
@@ -40,7 +42,7 @@ const Dialect kDialects[] = {
       {"stages.#.blocks", "block+"},
       {"stages.#.norm", "norm+"},
       {"mlp.dwconv", "mlp.dwconv.dwconv"}}},
-    // transformers' SegFormer and MiT
+    // transformers' MiT, as save_pretrained writes it
     {"patch_embeddings.0.proj.weight",
      {{"patch_embeddings.#.proj", "patch_embed+.proj"},
       {"patch_embeddings.#.layer_norm", "patch_embed+.norm"},
@@ -51,11 +53,30 @@ const Dialect kDialects[] = {
       {"attention.self.layer_norm", "attn.norm"},
       {"attention.self", "attn"},
       {"attention.output.dense", "attn.proj"},
-      {"mlp.dense#", "mlp.fc#"},
-      {"decode_head.linear_c.#", "decode_head.linear_c+"},
+      {"mlp.dense#", "mlp.fc#"}}},
+    // transformers' MiT, as state_dict() gives it in version 5
+    {"stages.0.patch_embeddings.proj.weight",
+     {{"stages.#.patch_embeddings.proj", "patch_embed+.proj"},
+      {"stages.#.patch_embeddings.layer_norm", "patch_embed+.norm"},
+      {"stages.#.layer_norm", "norm+"},
+      {"stages.#.blocks", "block+"},
+      {"layernorm_before", "norm1"},
+      {"layernorm_after", "norm2"},
+      {"attention.q_proj", "attn.q"},
+      {"attention.k_proj", "attn.key"},
+      {"attention.v_proj", "attn.value"},
+      {"attention.o_proj", "attn.proj"},
+      {"attention.sequence_reduction.sequence_reduction", "attn.sr"},
+      {"attention.sequence_reduction.layer_norm", "attn.norm"}}},
+    // transformers' SegFormer head, in either form
+    {"decode_head.batch_norm.weight",
+     {{"decode_head.linear_c.#", "decode_head.linear_c+"},
+      {"decode_head.linear_projections.#", "decode_head.linear_c+"},
       {"decode_head.linear_fuse", "decode_head.linear_fuse.conv"},
       {"decode_head.batch_norm", "decode_head.linear_fuse.bn"},
-      {"decode_head.classifier", "decode_head.linear_pred"}}},
+      {"decode_head.classifier", "decode_head.linear_pred"}},
+     "transformers gives every LayerNorm an epsilon of 1e-5. kerf follows SegFormer's authors, who give most 1e-6, "
+     "so results differ slightly"},
 };
 
 /// `text` with the rule applied at its very start, if it matches there.
@@ -129,7 +150,9 @@ NamedTensors translate_names(NamedTensors tensors) {
           "give other features. Use those of segmentation_models_pytorch, as --weights imagenet does");
   std::erase_if(tensors, [](const auto& named) { return is_bookkeeping(named.first); });
   for (const Dialect& dialect : kDialects) {
-    if (has_name_ending(tensors, dialect.mark)) tensors = translate(tensors, dialect);
+    if (!has_name_ending(tensors, dialect.mark)) continue;
+    tensors = translate(tensors, dialect);
+    if (!dialect.caveat.empty()) note("{}", dialect.caveat);
   }
   join_keys_and_values(tensors);
   return tensors;

@@ -8,7 +8,6 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
-#include "kerf/models/weights/names.h"
 #include "kerf/models/weights/sources.h"
 
 namespace kerf {
@@ -113,8 +112,7 @@ Tensor adapt_filter(const Tensor& filter, int64_t channels) {
 /// Pairs a model's parameters with a file's tensors. Its errors give the fault alone.
 class Matcher {
  public:
-  Matcher(const Model& model, const Weights& weights)
-      : model_(model), origin_(weights.origin), file_(translate_names(weights.tensors)) {
+  Matcher(const Model& model, const Weights& weights) : model_(model), origin_(weights.origin), file_(weights.tensors) {
     const std::string prefix = model.network().encoder_prefix();
     for (const nn::Parameter& parameter : model.parameters().all()) {
       if (first_layer_ == nullptr && parameter.spec().shape.rank() == 4) first_layer_ = &parameter;
@@ -136,9 +134,14 @@ class Matcher {
 
     // Different decoders share a few names, such as that of the classifier.
     const Location decoder = locate(decoder_, file_);
-    match_.has_decoder = decoder_.empty() || decoder.names_found > decoder_.size() / 2;
-    if (decoder.names_found > decoder_.size() / 2) {
-      take(decoder_, only_prefix(decoder), "To train on its encoder alone, give " + option_for(encoder_prefix));
+    const bool is_found = decoder.names_found > decoder_.size() / 2;
+    match_.has_decoder = is_found || decoder_.empty();
+    if (is_found) {
+      const std::string way_on = "To train on its encoder alone, give " + option_for(encoder_prefix);
+      // segmentation_models_pytorch keeps timm's encoders under this name. Dilation changes no tensor.
+      require(model_.spec().architecture != "deeplabv3plus" || !encoder_prefix.ends_with("encoder.model."),
+              "its encoder is timm's, which dilates by another rule. {}", way_on);
+      take(decoder_, only_prefix(decoder), way_on);
     } else {
       for (const auto& [name, parameter] : decoder_) match_.untouched.push_back(name);
     }
@@ -168,15 +171,17 @@ class Matcher {
     for (const auto& [name, parameter] : part) {
       groups.insert(first_part(name));
       const auto found = file_.extract(prefix + name);
-      if (!found) {
-        const bool is_optional = name.starts_with("aux_");  // a second head serves training alone
-        (is_optional ? match_.untouched : missing).push_back(prefix + name);
+      if (!found && name.starts_with("aux_")) {  // a second head serves training alone
+        match_.untouched.push_back(name);
+      } else if (!found) {
+        missing.push_back(prefix + name);
       } else if (!take(*parameter, to_finite_floats(found.mapped(), found.key()))) {
         misshapen.push_back(fmt::format("{} is {}, not {}", found.key(), found.mapped().shape().text(),
                                         parameter->spec().shape.text()));
       }
     }
     // Every tensor of a ResNet-18 is in a ResNet-34 too: only those that are left over tell the two apart.
+    groups.erase("_blocks");  // but EfficientNets differ in their shapes, and PSPNet uses only the first blocks
     Names surplus;
     for (const auto& [name, tensor] : file_) {
       if (name.starts_with(prefix) && groups.contains(first_part(std::string_view(name).substr(prefix.size()))))

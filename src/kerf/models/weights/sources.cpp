@@ -4,6 +4,7 @@
 #include "kerf/base/log.h"
 #include "kerf/models/model.h"
 #include "kerf/models/weights/download.h"
+#include "kerf/models/weights/names.h"
 #include "kerf/models/weights/torch_file.h"
 
 namespace kerf {
@@ -45,16 +46,21 @@ fs::path local_file(const fs::path& path) {
   return Model::file_of(path);
 }
 
+TensorFile parse_tensor_file(std::string_view bytes) {
+  if (is_torch_file(bytes)) return {.tensors = parse_torch_file(bytes)};
+  require(!bytes.starts_with("version https://git-lfs"), "it only points to the weights. Fetch them with git lfs pull");
+  require(bytes.size() <= 8 || bytes[8] == '{', "it is neither a safetensors file nor one from torch.save");
+  return parse_safetensors(bytes);
+}
+
 TensorFile read_tensor_file(const fs::path& path) {
   const std::string bytes = read_file(path);
   try {
-    if (is_torch_file(bytes)) return {.tensors = parse_torch_file(bytes)};
-    require(!bytes.starts_with("version https://git-lfs"),
-            "it only points to the weights. Fetch them with git lfs pull");
-    require(bytes.size() <= 8 || bytes[8] == '{', "it is neither a safetensors file nor one from torch.save");
-    return parse_safetensors(bytes);
+    TensorFile file = parse_tensor_file(bytes);
+    file.tensors = translate_names(std::move(file.tensors));
+    return file;
   } catch (const Error& error) {
-    fail("cannot read {}: {}", path, error.what());
+    fail("cannot load {}: {}", path, error.what());
   }
 }
 

@@ -11,7 +11,7 @@ namespace kerf {
 struct Weights {
   /// What messages call them, in a form that --weights takes.
   std::string origin;
-  /// Under the names in the file.
+  /// Under kerf's names, behind the file's own prefixes.
   NamedTensors tensors;
   /// Of the model that they come from, if kerf wrote them.
   std::optional<ModelSpec> spec;
