@@ -136,6 +136,9 @@ void wait_until(const char* instruction, const std::function<bool()>& condition)
   scheduler.sleep_until(instruction, condition);
 }
 
-void attach(std::unique_ptr<BlockState>& state) { scheduler.attach(state); }
+void attach(std::unique_ptr<BlockState>& state, std::unique_ptr<BlockState> (*make)()) {
+  state = make();
+  scheduler.attach(state);
+}
 
 }  // namespace kerf::emulator

@@ -59,17 +59,14 @@ class BlockState {
   virtual void finish() {}
 };
 
-/// Gives `state` to the running block, which resets it at its end.
-void attach(std::unique_ptr<BlockState>& state);
+/// Makes `state` for the running block, which resets it at its end.
+void attach(std::unique_ptr<BlockState>& state, std::unique_ptr<BlockState> (*make)());
 
 /// The running block's State, which is made when it is first asked for.
 template <class State>
-State& block_state() {
+inline State& block_state() {
   static std::unique_ptr<BlockState> state;
-  if (!state) {
-    state = std::make_unique<State>();
-    attach(state);
-  }
+  if (!state) attach(state, [] { return std::unique_ptr<BlockState>(std::make_unique<State>()); });
   return static_cast<State&>(*state);
 }
 

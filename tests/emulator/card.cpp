@@ -49,6 +49,7 @@ const Card& card() { return played().card; }
 
 ScopedCard::ScopedCard(const Card& replacement) : previous_(card()) { played() = {replacement}; }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that card has been played before
 ScopedCard::~ScopedCard() { played() = {previous_}; }
 
 void require_architecture(int architecture, std::string_view instruction) {

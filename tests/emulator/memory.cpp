@@ -87,9 +87,11 @@ bool is_global(const void* memory, size_t bytes) {
     if (block.holds(memory, bytes)) return true;
   }
   const std::scoped_lock lock(heap().mutex);
-  auto found = heap().blocks.upper_bound(memory);
-  if (found == heap().blocks.begin() || !(--found)->second.holds(memory, bytes)) return false;
-  recent_blocks[recent_count++ % recent_blocks.size()] = found->second;
+  const auto after = heap().blocks.upper_bound(memory);
+  if (after == heap().blocks.begin()) return false;
+  const Guarded& block = std::prev(after)->second;
+  if (!block.holds(memory, bytes)) return false;
+  recent_blocks[recent_count++ % recent_blocks.size()] = block;
   return true;
 }
 
