@@ -83,6 +83,8 @@ void synchronize() {
   emulator::check_global_guards();
 }
 
+void* native_stream() { fail("NVIDIA's libraries do not run on the emulator"); }
+
 std::function<void()> capture(const std::function<void()>& work) {
   require(emulator::recording == nullptr, "a graph is already being captured");
   std::vector<emulator::Work> graph;

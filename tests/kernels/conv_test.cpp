@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 
 #include "kerf/kernels/conv/add_partials.h"
+#include "kerf/kernels/conv/cudnn.h"
+#include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/tensor/gpu.h"
 #include "kerf/tensor/graph.h"
 
@@ -99,11 +101,13 @@ Doubles by_definition(const ConvProblem& problem, ConvTensors tensors) {
   const Doubles x = to_doubles(tensors.x);
   const Doubles weights = to_doubles(tensors.weights);
   const Doubles y = to_doubles(tensors.y);
-  for_each_product(problem.shape, [&](int64_t in, int64_t weight, int64_t out) {
-    if (problem.pass == ConvPass::forward) sums[out] += x[in] * weights[weight];
-    if (problem.pass == ConvPass::input_gradient) sums[in] += y[out] * weights[weight];
-    if (problem.pass == ConvPass::weight_gradient) sums[weight] += x[in] * y[out];
-  });
+  if (problem.pass == ConvPass::forward) {
+    for_each_product(problem.shape, [&](int in, int weight, int out) { sums[out] += x[in] * weights[weight]; });
+  } else if (problem.pass == ConvPass::input_gradient) {
+    for_each_product(problem.shape, [&](int in, int weight, int out) { sums[in] += y[out] * weights[weight]; });
+  } else {
+    for_each_product(problem.shape, [&](int in, int weight, int out) { sums[weight] += x[in] * y[out]; });
+  }
   return sums;
 }
 
@@ -203,9 +207,10 @@ class Convolutions : public TargetTest {
     const double bound = pass == ConvPass::weight_gradient ? 1e-5 : tolerance();
     for (const Case& test : kCases) {
       const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
+        // A family's variants differ in their tiles, not in how they round, and the integers have tried each one.
+        if (implementation.name.find('/') != std::string::npos) return;
         const Doubles result = trial.run(implementation);
         EXPECT_TRUE(is_close(result, trial.expected(), bound));
-        if (&implementation != &choose_conv(problem_of(pass, test))) return;
         EXPECT_TRUE(is_close(trial.run(implementation), result, 0));
       };
       for_each_implementation(pass, test, {.adds = !is_odd(test)}, check);
@@ -225,6 +230,16 @@ TEST_P(Convolutions, WeightGradientIsExactOnIntegers) { expect_exact(ConvPass::w
 TEST_P(Convolutions, ForwardIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::forward); }
 TEST_P(Convolutions, InputGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::input_gradient); }
 TEST_P(Convolutions, WeightGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::weight_gradient); }
+
+TEST_P(Convolutions, ABiasCanBeAddedAfterwards) {
+  const Tensor y = random_integers({3, 16}, GetParam(), 1, -9, 9);
+  const Tensor bias = random_integers({16}, {device(), DType::f32}, 2, -9, 9);
+  Doubles expected = to_doubles(y);
+  const Doubles terms = to_doubles(bias);
+  for (size_t i = 0; i < expected.size(); ++i) expected[i] += terms[i % 16];
+  add_to_pixels(y, bias);
+  EXPECT_EQ(to_doubles(y), expected);
+}
 
 using GpuConvolutions = GpuTest;
 
@@ -272,6 +287,23 @@ TEST_F(GpuConvolutions, AddUpAnyNumberOfSplits) {
     add_partials(partials, sum);
     EXPECT_EQ(to_doubles(sum), sum_over_first_axis(partials)) << splits;
   }
+}
+
+// cuDNN may take Winograd's or Fourier's way, and rounds a bf16 weight gradient, so it is held to no more than bf16.
+TEST_F(GpuConvolutions, CudnnAgreesWhenItIsAskedFor) {
+  const std::string obstacle = error_of([] { use_cudnn(true); });
+  if (obstacle != "no error") GTEST_SKIP() << obstacle;
+  const DType dtype = gpu::properties().architecture >= 80 ? DType::bf16 : DType::f32;
+  for (const Case& test : kCases) {
+    if (test.shape.y.extra_pad > 0) continue;
+    for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+      const ConvProblem problem{pass, test.shape, dtype, Device::cuda};
+      const Trial trial(problem, {.adds = true});
+      EXPECT_EQ(choose_conv(problem).name, "cudnn");
+      EXPECT_TRUE(is_close(trial.run(choose_conv(problem)), trial.expected(), 5e-3)) << test.name;
+    }
+  }
+  use_cudnn(false);
 }
 
 TEST(ConvolutionList, NamesAreDistinct) {

@@ -1,6 +1,8 @@
 #include "kerf/models/compute.h"
 
+#include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/kernels/conv/cudnn.h"
 #include "kerf/kernels/conv/implementations.h"
 #include "kerf/tensor/gpu.h"
 
@@ -11,10 +13,14 @@ std::string Compute::text() const { return fmt::format("{}, {}", describe(device
 void ComputeOptions::declare(Settings& settings) {
   settings.add("device", device, "auto|cpu|cuda[:N]", "where to compute");
   settings.add("precision", precision, "bf16|f32", "of the activations; bf16 where the hardware multiplies it");
+  settings.add("kernels", kernels, "own|cudnn", "whose convolutions run on the GPU");
 }
 
 Compute ComputeOptions::resolve() const {
   const Device chosen = choose_device(device);
+  const bool wants_cudnn = kernels == KernelSource::cudnn;
+  require(!wants_cudnn || chosen == Device::cuda, "--kernels cudnn needs a GPU, and the device is the CPU");
+  kernels::use_cudnn(wants_cudnn);
   if (chosen == Device::cpu && kernels::onednn_convolutions().empty()) {
     warn("this kerf was built without oneDNN, so the CPU is many times slower than it could be");
   }

@@ -22,9 +22,14 @@ struct Compute {
 enum class Precision { bf16, f32 };
 inline std::vector<std::string> choices(Precision /*any*/) { return {"bf16", "f32"}; }
 
+/// Whose convolutions run on a GPU.
+enum class KernelSource { own, cudnn };
+inline std::vector<std::string> choices(KernelSource /*any*/) { return {"own", "cudnn"}; }
+
 struct ComputeOptions {
   std::string device = "auto";
   std::optional<Precision> precision;  ///< by default bf16, where the hardware multiplies it
+  KernelSource kernels = KernelSource::own;
 
   void declare(Settings& settings);
   Compute resolve() const;

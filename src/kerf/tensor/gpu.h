@@ -41,6 +41,8 @@ void upload_aside(void* to, const void* from, size_t bytes);
 void fill(void* memory, uint8_t byte, size_t bytes);
 /// Waits for all queued work.
 void synchronize();
+/// The cudaStream_t, for NVIDIA's libraries to queue their work on.
+void* native_stream();
 
 struct Extent {
   unsigned x = 1;

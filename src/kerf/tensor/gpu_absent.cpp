@@ -21,6 +21,7 @@ void copy(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse(); }
 void upload_aside(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse(); }
 void fill(void* /*memory*/, uint8_t /*byte*/, size_t /*bytes*/) { refuse(); }
 void synchronize() { refuse(); }
+void* native_stream() { refuse(); }
 std::function<void()> capture(const std::function<void()>& /*work*/) { refuse(); }
 TensorMap make_tensor_map(const TensorMapLayout& /*layout*/) { refuse(); }
 

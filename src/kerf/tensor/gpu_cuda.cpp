@@ -109,6 +109,8 @@ void fill(void* memory, uint8_t byte, size_t bytes) {
 
 void synchronize() { check(cudaStreamSynchronize(stream()), "running kernels"); }
 
+void* native_stream() { return stream(); }
+
 void launch(const void* kernel, const Launch& how, void** arguments) {
   constexpr size_t kSharedBytesByDefault = 48 * 1024;
   if (how.shared_bytes > kSharedBytesByDefault) {

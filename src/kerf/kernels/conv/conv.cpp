@@ -18,6 +18,7 @@ const std::vector<ConvImplementation>& conv_implementations() {
     const auto add = [&](const std::vector<ConvImplementation>& family) {
       list.insert(list.end(), family.begin(), family.end());
     };
+    add(cudnn_convolutions());  // supports nothing until it is asked for
     add(hopper_convolutions());
     add(onednn_convolutions());
     add(mma_convolutions());

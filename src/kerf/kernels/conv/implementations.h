@@ -7,6 +7,7 @@
 
 namespace kerf::kernels {
 
+std::vector<ConvImplementation> cudnn_convolutions();
 std::vector<ConvImplementation> hopper_convolutions();
 std::vector<ConvImplementation> onednn_convolutions();
 std::vector<ConvImplementation> mma_convolutions();
