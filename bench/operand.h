@@ -1,0 +1,36 @@
+// Inputs whose values are known without reading them back, and the comparison of results.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kerf/tensor/tensor.h"
+
+namespace kerf::bench {
+
+/// A tensor of seeded values that are exact in bf16: from -1 to 1, or for u8 whole numbers below `limit`.
+class Operand {
+ public:
+  Operand(const Shape& shape, DType dtype, Device device, int limit = 256);
+
+  const Tensor& tensor() const { return tensor_; }
+  /// What it held at first.
+  double operator[](int64_t index) const { return period_[index % period_.size()]; }
+
+ private:
+  std::vector<float> period_;
+  Tensor tensor_;
+};
+
+/// An element's coordinates.
+Nhwc locate(int64_t index, Nhwc size);
+
+/// All NaN.
+Tensor unwritten(const Shape& shape, DType dtype, Device device);
+
+/// Throws unless the elements of `result` at a few hundred seeded places are what `definition` says, but for rounding
+/// to `precision`. With `every` above 1, only multiples of it are among them.
+void check_samples(const Tensor& result, DType precision, const std::function<double(int64_t)>& definition,
+                   int every = 1);
+
+}  // namespace kerf::bench

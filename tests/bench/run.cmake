@@ -1,0 +1,29 @@
+# Runs PROGRAM, a kerf_bench, on DEVICE with small tensors, and then makes the table and the plot from its results.
+
+# expect(STATUS PATTERN argument...)
+function(expect status pattern)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} RESULT_VARIABLE result OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(NOT result EQUAL status OR NOT output MATCHES "${pattern}")
+    message(FATAL_ERROR "${ARGN}\nexpected status ${status} and '${pattern}', got ${result} and:\n${output}")
+  endif()
+endfunction()
+
+set(quick --device=${DEVICE} --rotate-mib=1 --limit-tflops=1 --limit-gbs=10 --benchmark_min_time=0.0001)
+set(results ${DEVICE}.json)
+expect(0 "batch_norm/backward.*loss/softmax.*confusion.*resize/bilinear.*augment.*adamw" ${quick} --batch=2
+       --size=64x96 --parameters=20000 --benchmark_filter=-conv/)
+expect(0 "conv/steel/2x32x48x16_k8_r3_s1_d1/forward/" ${quick} --batch=2 --size=32x48
+       --benchmark_filter=steel.*_k8_.*forward)
+expect(0 "weight_gradient/(plain_cpu|tiled)" ${quick} --conv=2,48,64,16,24,3,2,1 --all --benchmark_out=${results})
+expect(0 "1.00  geometric mean" compare ${results} ${results})
+expect(0 "^$" roofline ${results} ${DEVICE}.svg)
+file(READ ${DEVICE}.svg plot)
+if(NOT plot MATCHES "<circle[^>]*><title>conv/own/2x48x64x16_k24_r3_s2_d1/forward/")
+  message(FATAL_ERROR "the plot lacks a row:\n${plot}")
+endif()
+
+expect(0 "conv/solar/8x64x64x2048_k256_r3_s1_d36/" --device=${DEVICE} --list)
+expect(1 "cuDNN|needs a GPU|emulator" --device=${DEVICE} --kernels=cudnn)
+expect(2 "multiples of 8" ${quick} --conv=1,8,8,3,8,3,1,1)
+expect(2 "unknown option" --devise=cpu)
+expect(1 "expected what kerf_bench writes" compare ${results} ${DEVICE}.svg)
