@@ -49,7 +49,7 @@ struct ChannelTerms {
   int channels;
 
   KERF_HOST_DEVICE Terms<1> operator()(int64_t pixel, int pack) const {
-    return {load(source + pixel * channels + pack * kPack)};
+    return {{load(source + pixel * channels + pack * kPack)}};
   }
 };
 
