@@ -36,6 +36,9 @@ class Dataset {
   /// every image and mask. Throws an Error that lists all problems together.
   static Dataset open(const fs::path& path, const DataOptions& options = {}, const OpenOptions& how = {});
 
+  /// The same, but problems are only listed, and the samples that have them are left out.
+  static Dataset open_despite_problems(const fs::path& path, const DataOptions& options, const OpenOptions& how);
+
   explicit Dataset(std::shared_ptr<const Survey> survey, Split split = {});
 
   int size() const { return static_cast<int>(samples().size()); }
@@ -61,6 +64,7 @@ class Dataset {
   std::vector<std::string> description() const;
   /// What is legal but suspect. `open` has not printed them.
   const std::vector<std::string>& warnings() const;
+  const std::vector<std::string>& problems() const;
   /// Logs the description and the warnings.
   void announce() const;
 

@@ -7,6 +7,7 @@ std::vector<std::string> choices(Layout) {
 }
 std::vector<std::string> choices(MaskValues) { return {"auto", "index", "grey", "binary", "color"}; }
 std::vector<std::string> choices(StrayColors) { return {"stop", "nearest", "void"}; }
+std::vector<std::string> choices(MissingMasks) { return {"stop", "skip", "clean"}; }
 std::vector<std::string> choices(RunOrder) { return {"columns", "rows"}; }
 
 void DataOptions::declare(Settings& settings) {
@@ -31,6 +32,7 @@ void DataOptions::declare(Settings& settings) {
   settings.add("ignore-exif", ignore_exif, "", "do not turn images upright by their orientation tag");
   settings.add("resize-masks", resize_masks, "", "resize masks to their images, by nearest neighbour");
   settings.add("skip-unreadable", skip_unreadable, "", "leave out files that cannot be decoded");
+  settings.add("missing-masks", missing_masks, "RULE", "for images without a mask: stop, skip or clean");
 
   settings.add("fractions", split.fractions, "A/B[/C]", "the shares of train, val and test, such as 50/10/40");
   settings.add("folds", split.folds, "K", "split into K folds, of which one validates");

@@ -26,6 +26,10 @@ std::vector<std::string> choices(MaskValues);
 enum class StrayColors { stop, nearest, to_void };
 std::vector<std::string> choices(StrayColors);
 
+/// What becomes of an image that has no mask.
+enum class MissingMasks { stop, skip, clean };
+std::vector<std::string> choices(MissingMasks);
+
 /// The order in which run lengths count pixels.
 enum class RunOrder { columns, rows };
 std::vector<std::string> choices(RunOrder);
@@ -67,6 +71,7 @@ struct DataOptions {
   bool ignore_exif = false;
   bool resize_masks = false;
   bool skip_unreadable = false;
+  MissingMasks missing_masks = MissingMasks::stop;
 
   SplitOptions split;
 

@@ -9,8 +9,6 @@
 namespace kerf {
 namespace {
 
-constexpr int64_t kLargestValue = int64_t{1} << 40;  // far above any image, and far from overflow
-
 bool means_empty(std::string_view text) {
   return text.empty() || text == "-1" || (text.size() == 3 && lowercase(text) == "nan");
 }
@@ -20,45 +18,13 @@ std::vector<int64_t> parse_values(std::string_view text) {
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n"));
     const std::optional<int64_t> value = parse_number<int64_t>(word);
-    require(value && *value >= 0 && *value <= kLargestValue,
+    require(value && *value >= 0 && *value <= kMaxRunValue,
             "expected 'start length' pairs of whole numbers, got '{}'", word.substr(0, 30));
     values.push_back(*value);
     text = trim(text.substr(word.size()));
   }
   return values;
 }
-
-/// Walks one channel of a mask in the order in which runs count its pixels.
-class Cursor {
- public:
-  Cursor(const Tensor& mask, int channel, RunOrder order, int64_t start) {
-    const Nhwc shape = mask.nhwc();
-    const bool by_columns = order == RunOrder::columns;
-    line_length_ = by_columns ? shape.h : shape.w;
-    step_ = by_columns ? shape.w * shape.c : shape.c;
-    line_step_ = by_columns ? shape.c : shape.w * shape.c;
-    first_ = mask.span<uint8_t>().data() + channel;
-    line_ = start / line_length_;
-    position_ = start % line_length_;
-  }
-
-  uint8_t& next() {
-    uint8_t& pixel = first_[line_ * line_step_ + position_ * step_];
-    if (++position_ == line_length_) {
-      position_ = 0;
-      ++line_;
-    }
-    return pixel;
-  }
-
- private:
-  uint8_t* first_;
-  int64_t line_length_;
-  int64_t step_;
-  int64_t line_step_;
-  int64_t line_;
-  int64_t position_;
-};
 
 }  // namespace
 
@@ -76,7 +42,7 @@ std::vector<Run> parse_runs(std::string_view text) {
 
   // Runs that overlap are most likely another dialect, such as offsets from the run before.
   std::ranges::sort(runs, {}, &Run::start);
-  const auto overlap = [](Run a, Run b) { return a.start + a.length > b.start; };
+  const auto overlap = [](Run a, Run b) { return a.end() > b.start; };
   if (const auto run = std::ranges::adjacent_find(runs, overlap); run != runs.end()) {
     fail("the runs '{} {}' and '{} {}' overlap; expected each start to count from the first pixel", run[0].start + 1,
          run[0].length, run[1].start + 1, run[1].length);
@@ -84,15 +50,55 @@ std::vector<Run> parse_runs(std::string_view text) {
   return runs;
 }
 
+void require_run_fits(Run run, Size size) {
+  require(run.end() <= size.area(), "the run '{} {}' ends past pixel {}, the last of an image {} wide and {} high",
+          run.start + 1, run.length, size.area(), size.width, size.height);
+}
+
+RunCursor::RunCursor(const Tensor& mask, int channel, RunOrder order) : first_(mask.span<uint8_t>().data() + channel) {
+  const Nhwc shape = mask.nhwc();
+  const int64_t row_step = int64_t{shape.w} * shape.c;
+  const bool by_columns = order == RunOrder::columns;
+  size_ = shape.size();
+  line_length_ = by_columns ? shape.h : shape.w;
+  step_ = by_columns ? row_step : shape.c;
+  line_step_ = by_columns ? shape.c : row_step;
+}
+
+void RunCursor::seek(Run run) {
+  require_run_fits(run, size_);
+  line_ = run.start / line_length_;
+  position_ = run.start % line_length_;
+}
+
 void paint_runs(std::span<const Run> runs, RunOrder order, const Tensor& mask, int channel, uint8_t value) {
-  const Size size = mask.nhwc().size();
+  RunCursor cursor(mask, channel, order);
   for (const Run& run : runs) {
-    require(run.start + run.length <= size.area(),
-            "the run '{} {}' ends past pixel {}, the last of an image {} wide and {} high", run.start + 1, run.length,
-            size.area(), size.width, size.height);
-    Cursor cursor(mask, channel, order, run.start);
+    cursor.seek(run);
     for (int64_t i = 0; i < run.length; ++i) cursor.next() = value;
   }
+}
+
+std::vector<Run> find_runs(const Tensor& mask, int channel, uint8_t value, RunOrder order) {
+  const int64_t pixels = mask.nhwc().pixels();
+  RunCursor cursor(mask, channel, order);
+  std::vector<Run> runs;
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    if (cursor.next() != value) continue;
+    if (runs.empty() || runs.back().end() != pixel) runs.push_back({.start = pixel});
+    ++runs.back().length;
+  }
+  return runs;
+}
+
+std::vector<Run> unite_runs(std::vector<Run> runs) {
+  std::ranges::sort(runs, {}, &Run::start);
+  std::vector<Run> united;
+  for (const Run& run : runs) {
+    if (united.empty() || united.back().end() < run.start) united.push_back(run);
+    united.back().length = std::max(united.back().end(), run.end()) - united.back().start;
+  }
+  return united;
 }
 
 Tensor decode_runs(std::string_view text, Size size, RunOrder order) {
@@ -102,17 +108,9 @@ Tensor decode_runs(std::string_view text, Size size, RunOrder order) {
 }
 
 std::string encode_runs(const Tensor& mask, int channel, uint8_t value, RunOrder order) {
-  const int64_t pixels = mask.nhwc().pixels();
-  Cursor cursor(mask, channel, order, 0);
   std::string text;
-  int64_t length = 0;
-  for (int64_t pixel = 0; pixel <= pixels; ++pixel) {
-    if (pixel < pixels && cursor.next() == value) {
-      ++length;
-    } else if (length > 0) {
-      fmt::format_to(std::back_inserter(text), "{}{} {}", text.empty() ? "" : " ", pixel - length + 1, length);
-      length = 0;
-    }
+  for (const Run& run : find_runs(mask, channel, value, order)) {
+    fmt::format_to(std::back_inserter(text), "{}{} {}", text.empty() ? "" : " ", run.start + 1, run.length);
   }
   return text;
 }

@@ -22,6 +22,9 @@ struct Split {
   std::vector<int> named(std::string_view name) const;
 };
 
+/// A UsageError for options that contradict each other or are misspelt.
+void check_split_options(const SplitOptions& options);
+
 /// Keeps the split that the data gives, and draws what it lacks: seeded, stratified on the combinations of labels, and
 /// with each group, and each set of identical images, on one side.
 Split make_split(std::span<const Sample> samples, const SplitOptions& options, uint64_t seed);

@@ -1,0 +1,97 @@
+#include "kerf/data/image_format.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "kerf/data/image_file.h"
+
+namespace kerf {
+namespace {
+
+constexpr int kWidening = 257;  // takes 255 to 65535
+
+/// Grey fits among colour, and 8 bits among 16.
+std::pair<int, bool> family_of(const ImageSummary& image) {
+  return {image.mean.size() == 1 ? 3 : image.mean.size(), image.dtype == DType::f32};
+}
+
+std::string describe(const ImageSummary& image) {
+  return fmt::format("{} of {}", count_of(std::ssize(image.mean), "band"), name_of(image.dtype));
+}
+
+void pool_moments(const std::vector<const ImageSummary*>& images, ImageFormat& format) {
+  for (int channel = 0; channel < format.channels; ++channel) {
+    double pixels = 0;
+    double mean = 0;
+    double squares = 0;  // of the distances from the mean
+    for (const ImageSummary* image : images) {
+      const size_t own = std::min<size_t>(channel, image->mean.size() - 1);
+      const double scale = image->dtype == format.dtype ? 1 : kWidening;
+      const double shift = scale * image->mean[own] - mean;
+      const double weight = image->pixels / (pixels + image->pixels);
+      squares += scale * scale * image->variance[own] * image->pixels + shift * shift * pixels * weight;
+      mean += shift * weight;
+      pixels += image->pixels;
+    }
+    format.mean.push_back(mean);
+    format.deviation.push_back(std::sqrt(squares / pixels));
+  }
+}
+
+}  // namespace
+
+ImageSummary summarise_image(const Tensor& picture, const fs::path& path) {
+  const Nhwc shape = picture.nhwc();
+  ImageSummary summary{.path = path, .dtype = picture.dtype(), .pixels = shape.pixels()};
+  dispatch<uint8_t, uint16_t, float>(picture.dtype(), [&]<class T>() {
+    using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
+    for (int channel = 0; channel < shape.c; ++channel) {
+      const T* values = picture.data<T>() + channel;
+      const Sum origin = values[0];  // keeps the squares small where the mean is large
+      Sum sum = 0;
+      Sum squares = 0;
+      for (int64_t offset = 0; offset < shape.numel(); offset += shape.c) {
+        const Sum value = values[offset] - origin;
+        sum += value;
+        squares += value * value;
+      }
+      const double mean = static_cast<double>(sum) / summary.pixels;
+      summary.mean.push_back(origin + mean);
+      summary.variance.push_back(std::max(0.0, static_cast<double>(squares) / summary.pixels - mean * mean));
+    }
+  });
+  return summary;
+}
+
+ImageFormat common_format(std::span<const ImageSummary> images, Findings& findings) {
+  if (images.empty()) return {};
+  std::map<std::pair<int, bool>, std::vector<const ImageSummary*>> families;
+  for (const ImageSummary& image : images) families[family_of(image)].push_back(&image);
+  const auto& most = std::ranges::max_element(families, {}, [](const auto& family) { return family.second.size(); })->second;
+
+  ImageFormat format{.dtype = most.front()->dtype};
+  for (const ImageSummary& image : images) {
+    if (family_of(image) != family_of(*most.front())) {
+      findings.problem("{} has {}, but {} has {}. Give all images the same bands and type", image.path, describe(image),
+                       most.front()->path, describe(*most.front()));
+      continue;
+    }
+    format.channels = std::max(format.channels, static_cast<int>(image.mean.size()));
+    if (image.dtype == DType::u16) format.dtype = DType::u16;
+  }
+  const int64_t widened = std::ranges::count_if(most, [&](auto* image) { return image->dtype != format.dtype; });
+  if (widened > 0) findings.warn("{} of 8 bits among others of 16: 255 becomes 65535", count_of(widened, "image"));
+  pool_moments(most, format);
+  return format;
+}
+
+Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::path& path) {
+  Tensor fitted = with_channels(picture, format.channels, path);
+  if (fitted.dtype() == format.dtype) return fitted;
+  Tensor wide = Tensor::empty(fitted.shape(), format.dtype);
+  std::ranges::transform(fitted.span<uint8_t>(), wide.data<uint16_t>(), [](uint8_t value) { return value * kWidening; });
+  return wide;
+}
+
+}  // namespace kerf

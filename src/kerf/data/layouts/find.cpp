@@ -1,0 +1,195 @@
+// Tries every layout on a folder or a label file, and finishes what each of them finds.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "kerf/base/error.h"
+#include "kerf/base/text.h"
+#include "kerf/data/csv.h"
+#include "kerf/data/image_file.h"
+#include "kerf/data/layouts/names.h"
+#include "kerf/data/layouts/reading.h"
+#include "kerf/tensor/labels.h"
+
+namespace kerf {
+namespace {
+
+struct Finder {
+  Layout layout;
+  Readings (*read)(const Tree&, const DataOptions&);
+  bool has_label_file;
+};
+
+constexpr Finder kFinders[] = {
+    {Layout::lists, read_lists, true},      {Layout::voc, read_voc, false},
+    {Layout::cityscapes, read_cityscapes, false}, {Layout::folders, read_folders, false},
+    {Layout::beside, read_beside, false},   {Layout::csv, read_run_length_tables, true},
+    {Layout::coco, read_coco, true},        {Layout::labelme, read_labelme, true},
+};
+
+Tree tree_of_folder(const fs::path& folder) {
+  Tree tree{.root = folder, .label_root = folder};
+  for (fs::path& file : list_files(folder.empty() ? "." : folder)) {
+    (is_image_name(file) ? tree.images : tree.others).push_back(std::move(file));
+  }
+  return tree;
+}
+
+Tree tree_of_label_file(const fs::path& file, const DataOptions& options) {
+  require(!is_image_name(file), "{} is one image; expected a folder, or a label file (CSV, JSON or a list)", file);
+  // As annotations/instances.json refers to images beside annotations/.
+  fs::path root = file.parent_path();
+  fs::path name = file.filename();
+  const fs::path folder = fs::absolute(file).lexically_normal().parent_path().filename();
+  if (const NameParts parts = parse_name(folder.native()); parts.role == Role::mask && parts.rest.empty()) {
+    root = (root / "..").lexically_normal();
+    name = folder / name;
+  }
+
+  Tree tree{.label_root = root};
+  if (options.images.empty()) {
+    tree = tree_of_folder(root);
+  } else {
+    for (const FoundFile& image : find_images_from(root, options.images)) {
+      const std::string& path = image.path.native();
+      tree.root = path.substr(0, path.size() - image.name.native().size());
+      tree.images.push_back(image.name);
+    }
+  }
+  tree.others = {name};
+  tree.is_label_file = true;
+  return tree;
+}
+
+/// The names in a file such as class_names.txt, a line each.
+std::vector<std::string> read_class_names(const Tree& tree, Findings& findings) {
+  constexpr std::string_view kFiles[] = {"class_names.txt", "classes.txt", "labels.txt"};
+  for (const fs::path& file : tree.others) {
+    if (std::ranges::count(kFiles, lowercase(file.native())) == 0) continue;
+    std::vector<std::string> names = split(read_text_file(tree.label_root / file), '\n');
+    std::erase_if(names, [](const std::string& name) { return name.empty() || name == "__ignore__"; });
+    if (names.size() < 2 || names.size() > kMaxClasses) continue;
+    findings.note("class names from {}", file);
+    return names;
+  }
+  return {};
+}
+
+/// A folder with no masks at all, such as test/, is unlabelled. Elsewhere a missing mask is a fault.
+void settle_missing_masks(Reading& reading, MissingMasks rule) {
+  const auto folder_of = [](const Entry& entry) { return entry.image.parent_path(); };
+  std::set<fs::path> labelled_folders;
+  for (const Entry& entry : reading.entries) {
+    if (entry.missing_mask.empty()) labelled_folders.insert(folder_of(entry));
+  }
+
+  std::vector<std::string> left_out;
+  int64_t clean = 0;
+  std::erase_if(reading.entries, [&](const Entry& entry) {
+    if (entry.missing_mask.empty()) return false;
+    const bool is_labelled_folder = labelled_folders.contains(folder_of(entry));
+    if (rule == MissingMasks::clean && (is_labelled_folder || entry.split != "test")) {
+      ++clean;
+      return false;
+    }
+    if (rule == MissingMasks::stop && (is_labelled_folder || entry.split == "train" || entry.split == "val")) {
+      reading.findings.problem("{} has no mask; tried {}. Add it, or pass --missing-masks skip or clean", entry.image,
+                               entry.missing_mask);
+    } else {
+      left_out.push_back(entry.name);
+    }
+    return true;
+  });
+  if (clean > 0) reading.findings.note("{} without a mask, taken as clean", count_of(clean, "image"));
+  if (left_out.empty()) return;
+  reading.findings.warn("left out {}: {}", count_of(std::ssize(left_out), "unlabelled image"), list_some(left_out));
+}
+
+void finish(Reading& reading, const DataOptions& options) {
+  settle_missing_masks(reading, options.missing_masks);
+  std::ranges::stable_sort(reading.entries, {}, &Entry::name);
+  const auto is_repeat = [&](const Entry& first, const Entry& second) {
+    if (first.name != second.name) return false;
+    if (first.split != second.split || first.mask != second.mask) {
+      reading.findings.problem("{} is listed twice, for another split or with another mask. Keep one", first.image);
+    }
+    return true;
+  };
+  reading.entries.erase(std::unique(reading.entries.begin(), reading.entries.end(), is_repeat), reading.entries.end());
+}
+
+/// The images that have labels.
+std::set<std::string> labelled_images(const Reading& reading) {
+  std::set<std::string> names;
+  for (const Entry& entry : reading.entries) {
+    if (entry.missing_mask.empty()) names.insert(entry.name);
+  }
+  return names;
+}
+
+bool are_parts_of_one_set(const Reading& first, const Reading& second) {
+  const std::set<std::string> taken = labelled_images(first);
+  const auto is_taken = [&](const std::string& name) { return taken.contains(name); };
+  return first.form == second.form && std::ranges::none_of(labelled_images(second), is_taken);
+}
+
+}  // namespace
+
+void join(Reading& whole, Reading part) {
+  if (whole.description.empty()) {
+    whole = std::move(part);
+    return;
+  }
+  whole.description += " and " + part.description;
+  std::ranges::move(part.entries, std::back_inserter(whole.entries));
+  for (std::string& name : part.names) {
+    if (std::ranges::count(whole.names, name) == 0) whole.names.push_back(std::move(name));
+  }
+  whole.findings.append(part.findings);
+
+  // One part may have found the mask that the other missed.
+  const std::set<std::string> labelled = labelled_images(whole);
+  std::erase_if(whole.entries, [&](const Entry& e) { return !e.missing_mask.empty() && labelled.contains(e.name); });
+}
+
+Readings join_parts(Readings parts) {
+  Readings wholes;
+  for (Reading& part : parts) {
+    const auto whole = std::ranges::find_if(wholes, [&](const Reading& r) { return are_parts_of_one_set(r, part); });
+    join(whole == wholes.end() ? wholes.emplace_back() : *whole, std::move(part));
+  }
+  return wholes;
+}
+
+Readings find_readings(const fs::path& path, const DataOptions& options) {
+  std::error_code error;
+  const bool is_label_file = fs::is_regular_file(path, error);
+  require(path.empty() || is_label_file || fs::is_directory(path, error), "{} does not exist", path);
+  if (!options.masks.empty() || (!is_label_file && !options.images.empty())) {
+    Readings readings{read_globs(is_label_file ? path.parent_path() : path, options)};
+    finish(readings.front(), options);
+    return readings;
+  }
+  require<UsageError>(!path.empty(), "expected a folder, a label file, or --images and --masks");
+
+  const Tree tree = is_label_file ? tree_of_label_file(path, options) : tree_of_folder(path);
+  Readings readings;
+  for (const Finder& finder : kFinders) {
+    if (options.layout != Layout::automatic && options.layout != finder.layout) continue;
+    // A list names its own pairs, so that the folders' names no longer matter.
+    const bool has_list = !readings.empty() && readings.front().layout == Layout::lists;
+    if (((is_label_file || has_list) && !finder.has_label_file) || (is_label_file && has_list)) continue;
+    for (Reading& reading : finder.read(tree, options)) {
+      reading.layout = finder.layout;
+      if (reading.selector.empty()) reading.selector = "--layout " + to_text(finder.layout);
+      if (finder.layout != Layout::lists && !is_label_file) apply_name_lists(tree, reading);
+      const bool needs_names = reading.names.empty() && options.classes.empty() && reading.form != LabelForm::layers;
+      if (needs_names) reading.names = read_class_names(tree, reading.findings);
+      finish(reading, options);
+      readings.push_back(std::move(reading));
+    }
+  }
+  return readings;
+}
+
+}  // namespace kerf

@@ -1,0 +1,70 @@
+#include "kerf/data/layouts/label_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "kerf/base/error.h"
+#include "kerf/base/text.h"
+#include "kerf/data/csv.h"
+#include "kerf/data/layouts/names.h"
+
+namespace kerf {
+namespace {
+
+/// Copying or printing a JSON value recurses, so depth is limited before there is one.
+void require_shallow(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && (text[i] == '[' || text[i] == '{')) {
+      require(++depth <= kMaxJsonDepth, "it is nested deeper than the limit of {} levels", kMaxJsonDepth);
+    } else if (!quoted && (text[i] == ']' || text[i] == '}')) {
+      --depth;
+    }
+  }
+}
+
+}  // namespace
+
+void for_each_json(const Tree& tree, std::string_view key, Findings& findings,
+                   const std::function<void(const fs::path&, const nlohmann::json&)>& read) {
+  const std::string quoted_key = fmt::format("\"{}\"", key);
+  for (const fs::path& file : tree.others) {
+    if (!has_extension(file, ".json")) continue;
+    const fs::path path = tree.label_root / file;
+    const std::string text = tree.is_label_file ? read_text_file(path) : read_file(path);
+    if (text.find(quoted_key) == std::string::npos) continue;
+    gather_problems(path, findings, [&] {
+      require_shallow(text);
+      const nlohmann::json document = nlohmann::json::parse(text);
+      if (document.contains(key)) read(file, document);
+    });
+  }
+}
+
+void gather_problems(const std::string& origin, Findings& findings, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    findings.problem("{}: {}", origin, error.what());
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    findings.problem("{}: {}", origin, trim(message.substr(message.find(']') + 1, 300)));  // past the error's id
+  }
+}
+
+std::string text_of(const nlohmann::json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+
+std::optional<Size> size_in(const nlohmann::json& object, const char* height, const char* width) {
+  const auto side = [&](const char* name) {
+    const double value = object.contains(name) ? parse_number<double>(text_of(object[name])).value_or(0) : 0;
+    return value >= 1 && value < 2e9 ? static_cast<int>(value) : 0;
+  };
+  const Size size{side(height), side(width)};
+  return size.area() > 0 ? std::optional(size) : std::nullopt;
+}
+
+}  // namespace kerf
