@@ -22,42 +22,24 @@ std::vector<double> parse_fractions(const std::string& text) {
   for (const std::string& part : split(text, '/')) shares.push_back(parse_number<double>(part).value_or(-1));
   const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
   const bool is_whole = std::abs(sum - 100) <= 1 || std::abs(sum - 1) <= 0.011;
-  require<UsageError>((shares.size() == 2 || shares.size() == 3) && shares[0] > 0 && std::ranges::min(shares) >= 0 && is_whole,
-                      "--fractions: expected train/val or train/val/test adding up to 100, such as 50/10/40, got '{}'", text);
+  require<UsageError>(
+      (shares.size() == 2 || shares.size() == 3) && shares[0] > 0 && std::ranges::min(shares) >= 0 && is_whole,
+      "--fractions: expected train/val or train/val/test adding up to 100, such as 50/10/40, got '{}'", text);
   for (double& share : shares) share /= sum;
   return shares;
 }
 
-std::regex parse_pattern(const std::string& pattern) {
+std::regex parse_pattern(const std::string& pattern, std::string_view option) {
   try {
     return std::regex(pattern);
   } catch (const std::regex_error& error) {
-    fail<UsageError>("--group: expected 'folder' or a regular expression, got '{}': {}", pattern, error.what());
+    fail<UsageError>("{}: expected 'folder' or a regular expression, got '{}': {}", option, pattern, error.what());
   }
-}
-
-/// For each sample, the name of the group that it must stay with.
-std::vector<std::string> group_names(std::span<const Sample> samples, const std::string& rule) {
-  const std::regex pattern = parse_pattern(rule);
-  std::vector<std::string> names;
-  for (const Sample& sample : samples) {
-    if (rule.empty() || rule == "folder") {
-      names.push_back(rule.empty() ? sample.name : fs::path(sample.name).parent_path().native());
-      continue;
-    }
-    // The file's own name first, so that ^ anchors there.
-    const std::string file = fs::path(sample.name).filename();
-    std::smatch match;
-    require(std::regex_search(file, match, pattern) || std::regex_search(sample.name, match, pattern),
-            "--group '{}' matches nothing in the name {}", rule, sample.name);
-    names.push_back(match[match.size() > 1 ? 1 : 0]);
-  }
-  return names;
 }
 
 /// Groups by name, joined where they hold copies of one image.
 std::vector<Indices> make_groups(std::span<const Sample> samples, const Indices& pool, const std::string& rule) {
-  const std::vector<std::string> names = group_names(samples, rule);
+  const std::vector<std::string> names = group_names(samples, rule, "--group");
   std::set<uint64_t> digests;
   for (const int index : pool) digests.insert(samples[index].digest);
   const bool are_copies_rare = 2 * digests.size() > pool.size();  // or else nothing would be left to split
@@ -103,7 +85,8 @@ std::vector<Group> line_up(std::span<const Sample> samples, std::vector<Indices>
   for (Indices& indices : members) {
     Group& group = groups.emplace_back(Group{.members = std::move(indices)});
     for (const int label : by_rarity) {
-      group.has_class.push_back(std::ranges::any_of(group.members, [&](int i) { return samples[i].pixels[label] > 0; }));
+      group.has_class.push_back(
+          std::ranges::any_of(group.members, [&](int i) { return samples[i].pixels[label] > 0; }));
     }
   }
   std::ranges::stable_sort(groups, std::greater(), &Group::has_class);
@@ -120,7 +103,8 @@ std::vector<Indices> deal(const std::vector<Group>& groups, const std::vector<do
   for (const Group& group : groups) {
     for (size_t part = 0; part < shares.size(); ++part) owed[part] += shares[part] * group.members.size();
     // Rounded, so that ties fall the same way with and without fused multiply-adds.
-    size_t part = std::ranges::max_element(owed, {}, [](double debt) { return std::llround(debt * 1e6); }) - owed.begin();
+    size_t part =
+        std::ranges::max_element(owed, {}, [](double debt) { return std::llround(debt * 1e6); }) - owed.begin();
     for (size_t label = 0; label < is_seen.size() && first_sees_all; ++label) {
       if (group.has_class[label] && !is_seen[label]) part = 0;
       is_seen[label] = is_seen[label] || group.has_class[label];
@@ -137,7 +121,8 @@ std::vector<Indices> deal(const std::vector<Group>& groups, const std::vector<do
   }
   std::vector<Indices> parts(shares.size());
   for (size_t part = 0; part < shares.size(); ++part) {
-    for (const Group* group : hands[part]) parts[part].insert(parts[part].end(), group->members.begin(), group->members.end());
+    for (const Group* group : hands[part])
+      parts[part].insert(parts[part].end(), group->members.begin(), group->members.end());
     std::ranges::sort(parts[part]);
   }
   return parts;
@@ -160,6 +145,25 @@ Split given_split(std::span<const Sample> samples) {
 
 }  // namespace
 
+std::vector<std::string> group_names(std::span<const Sample> samples, const std::string& rule,
+                                     std::string_view option) {
+  const std::regex pattern = parse_pattern(rule, option);
+  std::vector<std::string> names;
+  for (const Sample& sample : samples) {
+    if (rule.empty() || rule == "folder") {
+      names.push_back(rule.empty() ? sample.name : fs::path(sample.name).parent_path().native());
+      continue;
+    }
+    // The file's own name first, so that ^ anchors there.
+    const std::string file = fs::path(sample.name).filename();
+    std::smatch match;
+    require(std::regex_search(file, match, pattern) || std::regex_search(sample.name, match, pattern),
+            "{} '{}' matches nothing in the name {}", option, rule, sample.name);
+    names.push_back(match[match.size() > 1 ? 1 : 0]);
+  }
+  return names;
+}
+
 std::vector<int> Split::named(std::string_view name) const {
   if (lowercase(name) == "all") return united(united(train, val), test);
   const std::string meant = split_meant_by(name);
@@ -175,7 +179,7 @@ void check_split_options(const SplitOptions& options) {
   require<UsageError>(options.fold >= 0 && options.fold < options.folds.value_or(1),
                       "--fold: expected 0 to one less than --folds, got {}", options.fold);
   require<UsageError>(options.repeat >= 0, "--repeat: expected a number from 0, got {}", options.repeat);
-  parse_pattern(options.group);
+  parse_pattern(options.group, "--group");
 }
 
 Split make_split(std::span<const Sample> samples, const SplitOptions& options, uint64_t seed) {
@@ -196,8 +200,9 @@ Split make_split(std::span<const Sample> samples, const SplitOptions& options, u
   require(!is_asked_for || std::ssize(groups) >= needed, "cannot split {} into {} parts",
           count_of(std::ssize(groups), options.group.empty() ? "image" : "group"), needed);
 
-  split.origin = fmt::format("stratified, seed {}{}{}", seed, options.group.empty() ? "" : ", grouped by " + options.group,
-                             split.test.empty() ? "" : ", test as given");
+  split.origin =
+      fmt::format("stratified, seed {}{}{}", seed, options.group.empty() ? "" : ", grouped by " + options.group,
+                  split.test.empty() ? "" : ", test as given");
   if (options.folds) {
     split.val = deal(groups, std::vector(needed, 1.0 / needed), false)[options.fold];
     split.train.clear();

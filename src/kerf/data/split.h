@@ -29,6 +29,10 @@ void check_split_options(const SplitOptions& options);
 /// with each group, and each set of identical images, on one side.
 Split make_split(std::span<const Sample> samples, const SplitOptions& options, uint64_t seed);
 
+/// Each sample's folder if `rule` is "folder", or else what that regular expression matches in its name. Messages say
+/// that the rule came from `option`.
+std::vector<std::string> group_names(std::span<const Sample> samples, const std::string& rule, std::string_view option);
+
 /// A run's split.csv, with a row for each sample's name.
 void save_split(const fs::path& file, const Split& split, std::span<const Sample> samples);
 /// Nothing if the file names none of the samples, which are then other data. If it names some of them, those that are
