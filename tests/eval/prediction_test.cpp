@@ -20,10 +20,10 @@ constexpr Target kCpu{Device::cpu, DType::f32};
 const ClassList kClasses{{"a", "b", "c"}};
 
 /// Takes images that are logits already.
-const Network kIdentity{.logits = [](const Tensor& images) { return images; }};
+const Member kIdentity{.logits = [](const Tensor& images) { return images; }};
 
 /// Gives every pixel the same logits for the first two classes, and none for the third.
-Network constant_network(double first, double second) {
+Member constant_network(double first, double second) {
   return {.logits = [=](const Tensor& images) {
     return from_doubles({first, second, -100}, {1, 1, 1, 3}, {images.device(), DType::f32});
   }};
@@ -34,17 +34,17 @@ KERF_TEST_ON_BOTH_DEVICES(Prediction);
 TEST_P(Prediction, AnEnsembleAveragesProbabilitiesNotLogits) {
   const Predictor ensemble({constant_network(30, 0), constant_network(0, 2), constant_network(0, 2)}, kClasses,
                            device());
-  const Reading reading = ensemble.read(Tensor::zeros({1, 1, 1, 1}, DType::u8), {.probabilities = true});
+  const Readout readout = ensemble.read(Tensor::zeros({1, 1, 1, 1}, DType::u8), {.probabilities = true});
   const double second = 2 / (1 + std::exp(-2)) / 3;
-  EXPECT_TRUE(is_close(reading.probabilities, {1 - second, second, 0}, 1e-6));
-  EXPECT_EQ(to_doubles(reading.labels), Doubles{1});
+  EXPECT_TRUE(is_close(readout.probabilities, {1 - second, second, 0}, 1e-6));
+  EXPECT_EQ(to_doubles(readout.labels), Doubles{1});
 }
 
 TEST_P(Prediction, TilesAndFlipsChangeNothingForANetworkWithoutContext) {
   for (const bool multilabel : {false, true}) {
     const ClassList classes{kClasses.names, multilabel};
     const Tensor image = random_tensor({1, 70, 101, 3}, kCpu, 1);
-    const Reading whole = Predictor({kIdentity}, classes, Device::cpu).read(image, {.probabilities = true});
+    const Readout whole = Predictor({kIdentity}, classes, Device::cpu).read(image, {.probabilities = true});
     const Predictor tiled({kIdentity}, classes, device(), {.tta = !multilabel, .tile = 64});
     EXPECT_TRUE(
         is_close(tiled.read(image, {.probabilities = true}).probabilities, to_doubles(whole.probabilities), 1e-5));
@@ -66,19 +66,19 @@ TEST(Tiles, CoverEveryLengthWithWeightsThatSumToOne) {
 
 TEST(Tiles, FadeIntoEachOtherEvenWhereTheyDisagree) {
   int calls = 0;
-  const Network fickle{.logits = [&](const Tensor& tile) {
+  const Member fickle{.logits = [&](const Tensor& tile) {
     EXPECT_LE(tile.nhwc().w, 256);
     return constant_network(++calls % 2 == 0 ? 20 : -20, 0).logits(tile);
   }};
   const Predictor predictor({fickle}, kClasses, Device::cpu, {.tile = 256});
-  const Reading reading = predictor.read(Tensor::zeros({1, 1, 1000, 1}, DType::u8), {.probabilities = true});
-  const Doubles row = to_doubles(reading.probabilities);
+  const Readout readout = predictor.read(Tensor::zeros({1, 1, 1000, 1}, DType::u8), {.probabilities = true});
+  const Doubles row = to_doubles(readout.probabilities);
   EXPECT_EQ(calls, 5);
   for (size_t at = 3; at < row.size(); at += 3) ASSERT_LT(std::abs(row[at] - row[at - 3]), 0.04) << at / 3;
 }
 
 TEST(Tiles, AreRefusedForAModelThatResizes) {
-  const Network resizing{.size = Size{96, 128}};
+  const Member resizing{.size = Size{96, 128}};
   EXPECT_THAT(error_of([&] { Predictor({resizing}, kClasses, Device::cpu, {.tile = 64}); }), HasSubstr("96x128"));
 }
 
@@ -86,8 +86,8 @@ TEST(Pipeline, GivesEachImageItsOwnResult) {
   const auto load = [](int index) { return random_tensor({4 + index / 5 % 2, 6, 3}, kCpu, index); };
   const Predictor predictor({kIdentity}, kClasses, Device::cpu);
   std::vector<Doubles> labels(23);
-  const auto keep = [&](int index, const Tensor&, const Reading& reading) {
-    labels[index] = to_doubles(reading.labels);
+  const auto keep = [&](int index, const Tensor&, const Readout& readout) {
+    labels[index] = to_doubles(readout.labels);
   };
   predict_each(predictor, {.count = 23, .load = load, .use = keep});
   for (int index = 0; index < 23; ++index) {
@@ -99,7 +99,7 @@ TEST(Pipeline, PassesOnFailuresFromItsThreads) {
   const Predictor predictor({kIdentity}, kClasses, Device::cpu);
   PredictionJob job{.count = 9};
   job.load = [](int index) { return random_tensor({2, 2, 3}, kCpu, index); };
-  job.use = [](int index, const Tensor&, const Reading&) { require(index != 8, "the disk is full"); };
+  job.use = [](int index, const Tensor&, const Readout&) { require(index != 8, "the disk is full"); };
   EXPECT_EQ(error_of([&] { predict_each(predictor, job); }), "the disk is full");
   job.load = [](int) -> Tensor { fail("damaged"); };
   EXPECT_EQ(error_of([&] { predict_each(predictor, job); }), "damaged");
@@ -122,7 +122,7 @@ TEST(Components, MatchAFloodFill) {
     const float density = random.uniform();
     std::vector<bool> pixels(size.area());
     std::generate(pixels.begin(), pixels.end(), [&] { return random.chance(density); });
-    const Region region = narrow(whole_image(size), [&](int y, int x) -> bool { return pixels[y * size.width + x]; });
+    const RowRuns region = narrow(whole_image(size), [&](int y, int x) -> bool { return pixels[y * size.width + x]; });
     const std::vector<int64_t> areas = component_areas(region);
     int64_t covered = 0;
     for (size_t run = 0; run < region.size(); ++run) {
@@ -134,7 +134,7 @@ TEST(Components, MatchAFloodFill) {
   }
 }
 
-Reading read_one(const Tensor& logits, const ClassList& classes) {
+Readout read_one(const Tensor& logits, const ClassList& classes) {
   return image_of(Predictor({kIdentity}, classes, Device::cpu).read(stack({logits}), {.margins = true}), 0);
 }
 
@@ -142,9 +142,9 @@ TEST(Rules, ApplyInTheOrderThresholdComponentTotal) {
   const ClassList classes{{"crack"}, true};
   const Tensor logits = from_doubles({3, 3, 3, -3, 3, -3, 0.5, 3, 0}, {1, 9, 1}, kCpu);
   const auto under = [&](Rule rule) {
-    const Reading reading = read_one(logits, classes);
-    apply_rules({rule}, reading, classes.labelling());
-    return to_doubles(reading.labels);
+    const Readout readout = read_one(logits, classes);
+    apply_rules({rule}, readout, classes.labelling());
+    return to_doubles(readout.labels);
   };
   EXPECT_EQ(under({}), (Doubles{1, 1, 1, 0, 1, 0, 1, 1, 0}));
   EXPECT_EQ(under({.min_component = 2}), (Doubles{1, 1, 1, 0, 0, 0, 1, 1, 0}));
@@ -153,10 +153,10 @@ TEST(Rules, ApplyInTheOrderThresholdComponentTotal) {
 }
 
 TEST(Rules, TheDefaultOnesGiveTheArgmax) {
-  const Reading reading = read_one(random_integers({9, 11, 3}, kCpu, 3, -1, 1), kClasses);
-  const Doubles argmax = to_doubles(reading.labels);
-  apply_rules(Rules(3), reading, kClasses.labelling());
-  EXPECT_EQ(to_doubles(reading.labels), argmax);
+  const Readout readout = read_one(random_integers({9, 11, 3}, kCpu, 3, -1, 1), kClasses);
+  const Doubles argmax = to_doubles(readout.labels);
+  apply_rules(Rules(3), readout, kClasses.labelling());
+  EXPECT_EQ(to_doubles(readout.labels), argmax);
 }
 
 TEST(RuleSearch, CountsWhatApplyingTheRulesWouldGive) {
@@ -164,20 +164,20 @@ TEST(RuleSearch, CountsWhatApplyingTheRulesWouldGive) {
   for (const bool multilabel : {false, true}) {
     const ClassList classes{kClasses.names, multilabel};
     const Labelling labelling = classes.labelling();
-    const Reading reading = read_one(random_tensor({12, 13, 3}, kCpu, 4, -0.5), classes);
+    const Readout readout = read_one(random_tensor({12, 13, 3}, kCpu, 4, -0.5), classes);
     Random random(5);
-    const Tensor truth = Tensor::empty_like(reading.labels);
+    const Tensor truth = Tensor::empty_like(readout.labels);
     for (uint8_t& label : truth.span<uint8_t>()) label = random.chance(0.1) ? kVoid : random.below(labelling.values());
     RuleTrials trials(classes, grid, 1);
-    trials.add(0, reading, truth);
+    trials.add(0, readout, truth);
 
     const std::vector<Rule> all = trials.grid().rules();
     for (int trial = 0; trial < 60; ++trial) {
       Rules rules(3);
       for (Rule& rule : rules) rule = all[random.below(all.size())];
-      apply_rules(rules, reading, labelling);
+      apply_rules(rules, readout, labelling);
       Tally tally(classes, {""});
-      tally.add(0, count_confusion(reading.labels, truth, labelling));
+      tally.add(0, count_confusion(readout.labels, truth, labelling));
       const Scores scores = trials.scores(rules);
       for (int c = 0; c < 3; ++c) ASSERT_EQ(scores.per_class[c].pooled, tally.images[0].classes[c]);
     }

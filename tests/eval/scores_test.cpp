@@ -114,11 +114,11 @@ TEST(Entropy, QuartilesMatchASortOfAllPixels) {
     errors[at * 4 / kPixels] += predicted[at];
   }
 
-  const Reading reading{.labels = Tensor::from(predicted), .entropy = Tensor::from(entropy)};
+  const Readout readout{.labels = Tensor::from(predicted), .entropy = Tensor::from(entropy)};
   EntropyHistogram histogram;
-  histogram.add(reading, Tensor::from(Labels(kPixels, kVoid)));
+  histogram.add(readout, Tensor::from(Labels(kPixels, kVoid)));
   EXPECT_TRUE(histogram.quartiles().empty());
-  histogram.add(reading, Tensor::from(Labels(kPixels, 0)));
+  histogram.add(readout, Tensor::from(Labels(kPixels, 0)));
   const std::vector<EntropyQuartile> quartiles = histogram.quartiles();
   for (int part = 0; part < 4; ++part) {
     EXPECT_NEAR(quartiles[part].error_rate, errors[part] * 4 / kPixels, 1e-3);

@@ -57,17 +57,17 @@ struct Expected {
   }
 };
 
-Reading read_all(const Tensor& logits, Size size, Labelling labelling) {
+Readout read_all(const Tensor& logits, Size size, Labelling labelling) {
   const Shape shape{logits.shape()[0], size.height, size.width, labelling.planes()};
   const Target floats{logits.device(), DType::f32};
-  Reading reading{.labels = Tensor::empty(shape, DType::u8, logits.device()),
+  Readout readout{.labels = Tensor::empty(shape, DType::u8, logits.device()),
                   .confidence = poisoned(shape, floats),
                   .entropy = poisoned(shape, floats),
                   .candidates = Tensor::empty(shape, DType::u8, logits.device()),
                   .margins = poisoned(shape, floats),
                   .probabilities = poisoned(shape.with(3, labelling.classes), floats)};
-  kernels::read_logits(reading, logits, labelling);
-  return reading;
+  kernels::read_logits(readout, logits, labelling);
+  return readout;
 }
 
 TEST_P(Metrics, ReadsLogitsAtAnySize) {
@@ -75,15 +75,15 @@ TEST_P(Metrics, ReadsLogitsAtAnySize) {
     for (const Size size : {Size{5, 7}, Size{13, 19}, Size{3, 4}}) {
       const Tensor logits = random_tensor({2, 5, 7, round_up(labelling.classes, 8)}, GetParam(), 1, 0, 3);
       const Expected expected(logits, size, labelling);
-      const Reading reading = read_all(logits, size, labelling);
-      EXPECT_EQ(to_doubles(reading.labels), expected.labels);
-      EXPECT_EQ(to_doubles(reading.candidates), expected.candidates);
-      EXPECT_TRUE(is_close(reading.margins, expected.margins, 1e-5));
-      EXPECT_TRUE(is_close(reading.confidence, expected.confidence, 1e-5));
-      EXPECT_TRUE(is_close(reading.entropy, expected.entropy, 1e-5));
-      EXPECT_TRUE(is_close(reading.probabilities, expected.probabilities, 1e-5));
+      const Readout readout = read_all(logits, size, labelling);
+      EXPECT_EQ(to_doubles(readout.labels), expected.labels);
+      EXPECT_EQ(to_doubles(readout.candidates), expected.candidates);
+      EXPECT_TRUE(is_close(readout.margins, expected.margins, 1e-5));
+      EXPECT_TRUE(is_close(readout.confidence, expected.confidence, 1e-5));
+      EXPECT_TRUE(is_close(readout.entropy, expected.entropy, 1e-5));
+      EXPECT_TRUE(is_close(readout.probabilities, expected.probabilities, 1e-5));
 
-      const Reading labels_alone{.labels = Tensor::empty_like(reading.labels)};
+      const Readout labels_alone{.labels = Tensor::empty_like(readout.labels)};
       kernels::read_logits(labels_alone, logits, labelling);
       EXPECT_EQ(to_doubles(labels_alone.labels), expected.labels);
     }
@@ -92,12 +92,12 @@ TEST_P(Metrics, ReadsLogitsAtAnySize) {
 
 TEST_P(Metrics, EntropyKeepsItsDigitsNearCertaintyAndSurvivesHugeLogits) {
   const Tensor logits = from_doubles({0, 30, 0, 4096, -4096, 4096, 7, 7, 7}, {1, 1, 3, 3}, GetParam());
-  const Reading reading = read_all(logits, {1, 3}, {3});
-  const Doubles entropy = to_doubles(reading.entropy);
+  const Readout readout = read_all(logits, {1, 3}, {3});
+  const Doubles entropy = to_doubles(readout.entropy);
   EXPECT_NEAR(entropy[0] / (62 * std::exp(-30)), 1, 1e-5);
   EXPECT_NEAR(entropy[1], std::log(2), 1e-6);
   EXPECT_NEAR(entropy[2], std::log(3), 1e-6);
-  EXPECT_EQ(to_doubles(reading.labels), (Doubles{1, 0, 0}));
+  EXPECT_EQ(to_doubles(readout.labels), (Doubles{1, 0, 0}));
 }
 
 Tensor random_labels(const Shape& shape, int values, uint64_t seed, Device device) {

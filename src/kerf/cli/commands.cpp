@@ -4,6 +4,11 @@ namespace kerf::cli {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(eval_command());
+  commands.push_back(score_command());
+  commands.push_back(predict_command());
+  commands.push_back(tune_command());
+  commands.push_back(compare_command());
   commands.push_back(bench_command());
   return commands;
 }

@@ -26,13 +26,13 @@ class Partition {
 
 }  // namespace
 
-Region whole_image(Size size) {
-  Region rows(size.height);
+RowRuns whole_image(Size size) {
+  RowRuns rows(size.height);
   for (int row = 0; row < size.height; ++row) rows[row] = {.row = row, .begin = 0, .end = size.width};
   return rows;
 }
 
-std::vector<int64_t> component_areas(const Region& region) {
+std::vector<int64_t> component_areas(const RowRuns& region) {
   Partition components(region.size());
   size_t first_above = 0;  // the earliest run that this one, or a later one, can touch
   for (size_t index = 0; index < region.size(); ++index) {

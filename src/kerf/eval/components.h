@@ -18,14 +18,14 @@ struct RowRun {
 };
 
 /// Runs in reading order, none touching the next in its row.
-using Region = std::vector<RowRun>;
+using RowRuns = std::vector<RowRun>;
 
-Region whole_image(Size size);
+RowRuns whole_image(Size size);
 
 /// The pixels of `region` for which keep(row, column) holds.
 template <class Keep>
-Region narrow(const Region& region, Keep keep) {
-  Region kept;
+RowRuns narrow(const RowRuns& region, Keep keep) {
+  RowRuns kept;
   for (const RowRun& run : region) {
     for (int column = run.begin; column < run.end; ++column) {
       const int begin = column;
@@ -37,6 +37,6 @@ Region narrow(const Region& region, Keep keep) {
 }
 
 /// For each run, the area of the 8-connected component that it belongs to.
-std::vector<int64_t> component_areas(const Region& region);
+std::vector<int64_t> component_areas(const RowRuns& region);
 
 }  // namespace kerf

@@ -20,9 +20,9 @@ float end_of_bin(int bin) { return std::bit_cast<float>((kFirstBin + bin + 1) <<
 
 EntropyHistogram::EntropyHistogram() : bins_(kLastBin - kFirstBin + 1) {}
 
-void EntropyHistogram::add(const Reading& reading, const Tensor& truth) {
-  const std::span entropies = reading.entropy.span<float>();
-  const std::span predicted = reading.labels.span<uint8_t>();
+void EntropyHistogram::add(const Readout& readout, const Tensor& truth) {
+  const std::span entropies = readout.entropy.span<float>();
+  const std::span predicted = readout.labels.span<uint8_t>();
   const std::span labels = truth.span<uint8_t>();
   for (size_t at = 0; at < labels.size(); ++at) {
     if (labels[at] == kVoid) continue;

@@ -18,8 +18,8 @@ class EntropyHistogram {
  public:
   EntropyHistogram();
 
-  /// Adds the answers whose truth is not void. `reading` has labels and entropy, on the CPU.
-  void add(const Reading& reading, const Tensor& truth);
+  /// Adds the answers whose truth is not void. `readout` has labels and entropy, on the CPU.
+  void add(const Readout& readout, const Tensor& truth);
   void add(const EntropyHistogram& other);
 
   /// From the surest quarter to the least sure; none without pixels. A bin on a border is shared in proportion.

@@ -60,6 +60,28 @@ std::pair<float, float> displayed_range(std::span<T> samples) {
   return {low, high};
 }
 
+/// Averaged down, if need be, to at most `most_pixels`.
+Tensor shrink(const Tensor& picture, int64_t most_pixels) {
+  const Nhwc from = picture.nhwc();
+  if (from.pixels() <= most_pixels) return picture;
+  const double scale = std::sqrt(static_cast<double>(most_pixels) / from.pixels());
+  const Size to{std::max<int>(from.h * scale, 1), std::max<int>(from.w * scale, 1)};
+  const auto samples_at = pixels_of<uint8_t>(picture);
+  return paint(to, [&](int64_t pixel) {
+    const int64_t row = pixel / to.width;
+    const int64_t column = pixel % to.width;
+    std::array<int64_t, 3> sums{};
+    int64_t count = 0;
+    for (int64_t y = row * from.h / to.height; y < (row + 1) * from.h / to.height; ++y) {
+      for (int64_t x = column * from.w / to.width; x < (column + 1) * from.w / to.width; ++x, ++count) {
+        for (int channel = 0; channel < 3; ++channel) sums[channel] += samples_at(y * from.w + x)[channel];
+      }
+    }
+    const auto mean = [&](int channel) { return static_cast<uint8_t>(sums[channel] / count); };
+    return Color{mean(0), mean(1), mean(2)};
+  });
+}
+
 }  // namespace
 
 Color class_color(int class_index, Labelling labelling) {
@@ -118,25 +140,6 @@ Tensor draw_entropy(const Tensor& entropy, Labelling labelling) {
   });
 }
 
-Tensor shrink(const Tensor& picture, int64_t most_pixels) {
-  const Nhwc from = picture.nhwc();
-  if (from.pixels() <= most_pixels) return picture;
-  const double scale = std::sqrt(static_cast<double>(most_pixels) / from.pixels());
-  const Size to{std::max<int>(from.h * scale, 1), std::max<int>(from.w * scale, 1)};
-  const auto samples_at = pixels_of<uint8_t>(picture);
-  return paint(to, [&](int64_t pixel) {
-    const int64_t row = pixel / to.width;
-    const int64_t column = pixel % to.width;
-    std::array<int64_t, 3> sums{};
-    int64_t count = 0;
-    for (int64_t y = row * from.h / to.height; y < (row + 1) * from.h / to.height; ++y) {
-      for (int64_t x = column * from.w / to.width; x < (column + 1) * from.w / to.width; ++x, ++count) {
-        for (int channel = 0; channel < 3; ++channel) sums[channel] += samples_at(y * from.w + x)[channel];
-      }
-    }
-    const auto mean = [&](int channel) { return static_cast<uint8_t>(sums[channel] / count); };
-    return Color{mean(0), mean(1), mean(2)};
-  });
-}
+std::string thumbnail(const Tensor& picture) { return encode_jpeg(shrink(picture, 90'000), 80); }
 
 }  // namespace kerf

@@ -24,7 +24,7 @@ Tensor draw_errors(const Tensor& predicted, const Tensor& truth);
 /// From black, for certainty, to pale yellow at the highest entropy there can be. Of several planes, the highest shows.
 Tensor draw_entropy(const Tensor& entropy, Labelling labelling);
 
-/// Averaged down, if need be, to at most `most_pixels`.
-Tensor shrink(const Tensor& picture, int64_t most_pixels);
+/// A JPEG of a picture, so small that a page can hold eighty.
+std::string thumbnail(const Tensor& picture);
 
 }  // namespace kerf

@@ -25,19 +25,27 @@ auto in_background(Task task) {
   });
 }
 
+struct Input {
+  int index = 0;
+  Tensor image;
+};
+
 /// The job's images in order, decoded ahead of need.
 class ReadAhead {
  public:
   explicit ReadAhead(const PredictionJob& job) : job_(job) {}
 
-  /// Absent after the last.
-  Tensor next() {
-    fill(1);
-    if (queue_.empty()) return {};
-    Tensor image = queue_.front().get();
-    queue_.pop_front();
-    fill(queue_length(image));
-    return image;
+  /// Without an image after the last.
+  Input next() {
+    while (taken_ < job_.count) {
+      fill(1);
+      Input input{.index = taken_++, .image = queue_.front().get()};
+      queue_.pop_front();
+      if (!input.image) continue;
+      fill(queue_length(input.image));
+      return input;
+    }
+    return {};
   }
 
  private:
@@ -50,6 +58,7 @@ class ReadAhead {
   const PredictionJob& job_;
   std::deque<std::future<Tensor>> queue_;
   int started_ = 0;
+  int taken_ = 0;
 };
 
 }  // namespace
@@ -58,29 +67,31 @@ void predict_each(const Predictor& predictor, const PredictionJob& job) {
   Wanted wanted = job.wanted;
   wanted.margins |= job.rules.has_value();
   Progress progress("predicting", job.count);
-  const auto finish = [&](int index, const Tensor& image, const Reading& reading) {
-    if (job.rules) apply_rules(*job.rules, reading, predictor.classes().labelling());
-    job.use(index, image, reading);
+  const auto finish = [&](const Input& input, const Readout& readout) {
+    if (job.rules) apply_rules(*job.rules, readout, predictor.classes().labelling());
+    job.use(input.index, input.image, readout);
     progress.advance();
   };
 
-  ReadAhead images(job);
+  ReadAhead inputs(job);
   std::deque<std::future<void>> finishing;
-  int index = 0;
-  for (Tensor next = images.next(); next;) {
-    std::vector<Tensor> batch{next};
-    const auto fits = [&](const Tensor& image) {
-      return image && image.shape() == batch[0].shape() && image.dtype() == batch[0].dtype() &&
-             std::ssize(batch) < predictor.batch_size(image.nhwc().size());
+  for (Input next = inputs.next(); next.image;) {
+    const Tensor first = next.image;
+    const auto is_alike = [&](const Tensor& image) {
+      return image && image.shape() == first.shape() && image.dtype() == first.dtype();
     };
-    for (next = images.next(); fits(next); next = images.next()) batch.push_back(next);
+    std::vector<Input> batch;
+    std::vector<Tensor> images;
+    for (; is_alike(next.image) && std::ssize(batch) < predictor.batch_size(first.nhwc().size());
+         next = inputs.next()) {
+      batch.push_back(next);
+      images.push_back(next.image);
+    }
 
-    const Reading readings = predictor.read(stack(batch), wanted);
-    for (int place = 0; place < std::ssize(batch); ++place, ++index) {
-      for (; finishing.size() >= queue_length(batch[place]); finishing.pop_front()) finishing.front().get();
-      finishing.push_back(in_background([&finish, index, image = batch[place], reading = image_of(readings, place)] {
-        finish(index, image, reading);
-      }));
+    const Readout readouts = predictor.read(stack(images), wanted);
+    for (int place = 0; place < std::ssize(batch); ++place) {
+      for (; finishing.size() >= queue_length(first); finishing.pop_front()) finishing.front().get();
+      finishing.push_back(in_background(std::bind_front(finish, batch[place], image_of(readouts, place))));
     }
   }
   for (std::future<void>& task : finishing) task.get();

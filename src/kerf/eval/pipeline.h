@@ -14,9 +14,9 @@ struct PredictionJob {
   int count = 0;
   Wanted wanted;
   std::optional<Rules> rules;  ///< applied to the labels before they are used
-  /// Gives [H, W, C] on the CPU.
+  /// Gives [H, W, C] on the CPU, or an absent tensor for an image that is to be passed over.
   std::function<Tensor(int index)> load;
-  std::function<void(int index, const Tensor& image, const Reading& reading)> use;
+  std::function<void(int index, const Tensor& image, const Readout& readout)> use;
 };
 
 /// Neighbours of one size go through the network together. The batches depend on the images alone, never on timing.

@@ -11,15 +11,15 @@ constexpr int kDefaultTile = 1024;
 
 /// Applies `change` to each tensor that is present.
 template <class Change>
-Reading transformed(Reading reading, Change change) {
-  for (Tensor* part : {&reading.labels, &reading.confidence, &reading.entropy, &reading.candidates, &reading.margins,
-                       &reading.probabilities}) {
+Readout transformed(Readout readout, Change change) {
+  for (Tensor* part : {&readout.labels, &readout.confidence, &readout.entropy, &readout.candidates, &readout.margins,
+                       &readout.probabilities}) {
     if (*part) *part = change(*part);
   }
-  return reading;
+  return readout;
 }
 
-Reading make_reading(Nhwc images, Labelling labelling, Wanted wanted, Device device) {
+Readout make_readout(Nhwc images, Labelling labelling, Wanted wanted, Device device) {
   const auto make = [&](bool is_wanted, DType dtype, int channels) {
     return is_wanted ? Tensor::empty({images.n, images.h, images.w, channels}, dtype, device) : Tensor();
   };
@@ -37,16 +37,16 @@ void ViewOptions::declare(Settings& settings) {
   settings.add("tile", tile, "N", "predict in blended tiles of N x N (default: 1024, above 8 megapixels)");
 }
 
-Predictor::Predictor(std::vector<Network> networks, ClassList classes, Device device, ViewOptions views)
-    : networks_(std::move(networks)), classes_(std::move(classes)), device_(device), views_(views) {
+Predictor::Predictor(std::vector<Member> members, ClassList classes, Device device, ViewOptions views)
+    : members_(std::move(members)), classes_(std::move(classes)), device_(device), views_(views) {
   if (!views_.tile) return;
   require<UsageError>(*views_.tile >= kSmallestTile, "--tile must be at least {}, not {}", kSmallestTile, *views_.tile);
-  for (const Network& network : networks_) {
-    if (!network.size) continue;
+  for (const Member& member : members_) {
+    if (!member.size) continue;
     fail<UsageError>(
         "the model was trained on whole images resized to {}, and tiles would show it another scale. "
         "Leave out --tile: an image of any size is resized for it",
-        to_text(*network.size));
+        to_text(*member.size));
   }
 }
 
@@ -59,15 +59,14 @@ int Predictor::batch_size(Size size) const {
 
 std::optional<int> Predictor::tile_for(Size size) const {
   if (views_.tile) return std::max(size.height, size.width) > *views_.tile ? views_.tile : std::nullopt;
-  const bool resizes = std::ranges::any_of(networks_, [](const Network& network) { return network.size.has_value(); });
+  const bool resizes = std::ranges::any_of(members_, [](const Member& member) { return member.size.has_value(); });
   return size.area() > kMostWholePixels && !resizes ? std::optional(kDefaultTile) : std::nullopt;
 }
 
 /// The finest at which any of the networks sees an image.
 Size Predictor::working_size(Size size) const {
   Size finest;
-  for (const Network& network : networks_)
-    finest = std::ranges::max(finest, network.size.value_or(size), {}, &Size::area);
+  for (const Member& member : members_) finest = std::ranges::max(finest, member.size.value_or(size), {}, &Size::area);
   return finest;
 }
 
@@ -76,12 +75,12 @@ Tensor Predictor::mean_probabilities(const Tensor& images) const {
   const Shape shape{images.nhwc().n, size.height, size.width, round_up(classes_.size(), kChannelMultiple)};
   Tensor sum = Tensor::zeros(shape, DType::f32, device_);
   const auto flips = views_.tta ? std::vector{Flip::none, Flip::horizontal, Flip::vertical} : std::vector{Flip::none};
-  const float weight = 1.f / (flips.size() * networks_.size());
+  const float weight = 1.f / (flips.size() * members_.size());
   const Tensor on_device = images.to(device_);
   for (const Flip flip : flips) {
     const Tensor view = kernels::flipped(on_device, flip);
-    for (const Network& network : networks_) {
-      kernels::add_probabilities(sum, network.logits(view), classes_.labelling(), weight, flip);
+    for (const Member& member : members_) {
+      kernels::add_probabilities(sum, member.logits(view), classes_.labelling(), weight, flip);
     }
   }
   return sum;
@@ -93,8 +92,8 @@ void Predictor::run(const Tensor& images, const BandSink& sink) const {
     require(shape.n == 1, "tiled images come one at a time, not {}", shape.n);
     const auto probabilities = [&](const Tensor& part) { return mean_probabilities(part); };
     blend_tiles(images.to(Device::cpu), *tile, classes_.labelling(), probabilities, sink);
-  } else if (networks_.size() == 1 && !views_.tta) {
-    sink(networks_.front().logits(images.to(device_)), {0, shape.h});
+  } else if (members_.size() == 1 && !views_.tta) {
+    sink(members_.front().logits(images.to(device_)), {0, shape.h});
   } else {
     const Tensor logits = mean_probabilities(images);
     kernels::probabilities_to_logits(logits, classes_.labelling());
@@ -102,18 +101,18 @@ void Predictor::run(const Tensor& images, const BandSink& sink) const {
   }
 }
 
-Reading Predictor::read(const Tensor& images, Wanted wanted) const {
+Readout Predictor::read(const Tensor& images, Wanted wanted) const {
   const Nhwc shape = images.nhwc();
   const Device device = tile_for(shape.size()) || shape.size().area() > kMostWholePixels ? Device::cpu : device_;
-  const Reading reading = make_reading(shape, classes_.labelling(), wanted, device);
+  const Readout readout = make_readout(shape, classes_.labelling(), wanted, device);
   run(images, [&](const Tensor& logits, Band band) {
-    const Reading part = transformed(reading, [&](const Tensor& whole) { return band.of(whole); });
+    const Readout part = transformed(readout, [&](const Tensor& whole) { return band.of(whole); });
     kernels::read_logits(part, logits.to(device), classes_.labelling());
   });
-  return transformed(reading, [](const Tensor& part) { return part.to(Device::cpu); });
+  return transformed(readout, [](const Tensor& part) { return part.to(Device::cpu); });
 }
 
-Reading image_of(const Reading& batch, int index) {
+Readout image_of(const Readout& batch, int index) {
   return transformed(batch, [&](const Tensor& part) {
     const Nhwc shape = part.nhwc();
     return part.slice(index, 1).view({shape.h, shape.w, shape.c});

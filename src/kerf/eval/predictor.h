@@ -12,7 +12,7 @@
 namespace kerf {
 
 /// What prediction needs of a model.
-struct Network {
+struct Member {
   /// From raw images [N, H, W, C] on the device, to [N, h, w, padded classes].
   std::function<Tensor(const Tensor&)> logits;
   std::optional<Size> size;  ///< to which it resizes whole images
@@ -28,7 +28,7 @@ struct ViewOptions {
 /// Enough for a frame of 4K video.
 constexpr int64_t kMostWholePixels = int64_t{1} << 23;
 
-/// The parts of a Reading to fill, beside its labels.
+/// The parts of a Readout to fill, beside its labels.
 struct Wanted {
   bool entropy = false;
   bool margins = false;
@@ -37,10 +37,10 @@ struct Wanted {
 
 class Predictor {
  public:
-  Predictor(std::vector<Network> networks, ClassList classes, Device device, ViewOptions views = {});
+  Predictor(std::vector<Member> members, ClassList classes, Device device, ViewOptions views = {});
 
   const ClassList& classes() const { return classes_; }
-  Device device() const { return device_; }
+  const ViewOptions& views() const { return views_; }
   /// The most images of this size that one call may be given.
   int batch_size(Size size) const;
 
@@ -48,21 +48,21 @@ class Predictor {
   /// image in bands on the CPU. It does not wait for the GPU unless it tiles.
   void run(const Tensor& images, const BandSink& sink) const;
   /// At the size of the images, on the CPU.
-  Reading read(const Tensor& images, Wanted wanted) const;
+  Readout read(const Tensor& images, Wanted wanted) const;
 
  private:
   std::optional<int> tile_for(Size size) const;
   Size working_size(Size size) const;
   Tensor mean_probabilities(const Tensor& images) const;
 
-  std::vector<Network> networks_;
+  std::vector<Member> members_;
   ClassList classes_;
   Device device_;
   ViewOptions views_;
 };
 
-/// One image's part of a batch's reading, [H, W, ...].
-Reading image_of(const Reading& batch, int index);
+/// One image's part of a batch's readout, [H, W, ...].
+Readout image_of(const Readout& batch, int index);
 
 /// CPU tensors of one shape and type, along a new first axis.
 Tensor stack(const std::vector<Tensor>& tensors);

@@ -37,7 +37,7 @@ std::vector<int64_t> doubling_areas(int64_t first, int count) {
 /// Among rules that score the same, the one nearest to doing nothing is the safest on new images.
 bool is_milder(const Rule& first, const Rule& second) {
   const auto severity = [](const Rule& rule) {
-    return std::tuple(std::abs(rule.threshold - Rule{}.threshold), rule.min_total, rule.min_component);
+    return std::tuple(std::abs(rule.threshold - Rule{}.threshold), rule.min_total, rule.min_component, rule.threshold);
   };
   return severity(first) < severity(second);
 }
@@ -80,7 +80,7 @@ RuleTrials::RuleTrials(ClassList classes, RuleGrid grid, int64_t images)
   grid_.complete();
 }
 
-void RuleTrials::add(int64_t image, const Reading& reading, const Tensor& truth) {
+void RuleTrials::add(int64_t image, const Readout& readout, const Tensor& truth) {
   const Labelling labelling = classes_.labelling();
   Tally of_truth(classes_, {""});
   of_truth.add(0, count_confusion(truth, truth, labelling));
@@ -88,13 +88,13 @@ void RuleTrials::add(int64_t image, const Reading& reading, const Tensor& truth)
     const Overlap& pixels = of_truth.images[0].classes[index];
     ClassTrials trials{.truth = {.truth = pixels.truth, .labelled = pixels.labelled}};
     if (index >= first_ruled_class(labelling)) {
-      trials.outcomes = try_grid(reading, truth, ClassPlane(truth, labelling, index));
+      trials.outcomes = try_grid(readout, truth, ClassPlane(truth, labelling, index));
     }
     images_[image].push_back(std::move(trials));
   }
 }
 
-std::vector<RuleTrials::Outcome> RuleTrials::try_grid(const Reading& reading, const Tensor& truth,
+std::vector<RuleTrials::Outcome> RuleTrials::try_grid(const Readout& readout, const Tensor& truth,
                                                       const ClassPlane& where) const {
   const std::span labels = truth.span<uint8_t>();
   const auto outcome_of = [&](const RowRun& run) {
@@ -109,9 +109,9 @@ std::vector<RuleTrials::Outcome> RuleTrials::try_grid(const Reading& reading, co
   };
 
   std::vector<Outcome> outcomes;
-  Region region = whole_image(where.shape.size());
+  RowRuns region = whole_image(where.shape.size());
   for (const double threshold : grid_.thresholds) {
-    region = passing(region, reading, where, threshold);  // a higher threshold only ever takes pixels away
+    region = passing(region, readout, where, threshold);  // a higher threshold only ever takes pixels away
     const std::vector<int64_t> areas = component_areas(region);
     std::vector<Outcome> by_limit(grid_.min_components.size());
     for (size_t run = 0; run < region.size(); ++run) {
@@ -158,7 +158,7 @@ void RuleTrials::add_scores(Scores& scores, const Images& images, const Rules& r
 /// Coordinate ascent: each class in turn takes its best rule, until none gains by changing.
 Rules RuleTrials::best_rules(const Images& images, Metric metric) const {
   std::vector<Rule> candidates = grid_.rules();
-  std::ranges::stable_sort(candidates, is_milder);
+  std::ranges::sort(candidates, is_milder);
   const auto score_of = [&](const Rules& rules) {
     Scores scores = no_scores(classes_);
     add_scores(scores, images, rules);

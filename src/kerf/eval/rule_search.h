@@ -34,8 +34,8 @@ class RuleTrials {
  public:
   RuleTrials(ClassList classes, RuleGrid grid, int64_t images);
 
-  /// Tries the whole grid on an image, of which `reading` has candidates and margins. Threads may add different ones.
-  void add(int64_t image, const Reading& reading, const Tensor& truth);
+  /// Tries the whole grid on an image, of which `readout` has candidates and margins. Threads may add different ones.
+  void add(int64_t image, const Readout& readout, const Tensor& truth);
 
   /// The scores of all images under rules from the grid.
   Scores scores(const Rules& rules) const;
@@ -59,7 +59,7 @@ class RuleTrials {
   };
   using Images = std::vector<int64_t>;
 
-  std::vector<Outcome> try_grid(const Reading& reading, const Tensor& truth, const ClassPlane& where) const;
+  std::vector<Outcome> try_grid(const Readout& readout, const Tensor& truth, const ClassPlane& where) const;
   void add_scores(Scores& scores, const Images& images, const Rules& rules) const;
   Rules best_rules(const Images& images, Metric metric) const;
   Images all_images() const;

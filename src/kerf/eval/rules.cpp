@@ -5,16 +5,16 @@
 namespace kerf {
 namespace {
 
-Region without_small_parts(const Region& region, const Rule& rule) {
+RowRuns without_small_parts(const RowRuns& region, const Rule& rule) {
   const std::vector<int64_t> areas = component_areas(region);
-  Region kept;
+  RowRuns kept;
   int64_t total = 0;
   for (size_t index = 0; index < region.size(); ++index) {
     if (areas[index] < rule.min_component) continue;
     kept.push_back(region[index]);
     total += region[index].length();
   }
-  return total < rule.min_total ? Region{} : kept;
+  return total < rule.min_total ? RowRuns{} : kept;
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ ClassPlane::ClassPlane(const Tensor& labels, Labelling labelling, int class_inde
       plane(labelling.multilabel ? class_index : 0),
       value(labelling.multilabel ? 1 : class_index) {}
 
-Region passing(const Region& region, const Reading& image, const ClassPlane& where, double threshold) {
+RowRuns passing(const RowRuns& region, const Readout& image, const ClassPlane& where, double threshold) {
   const auto least_margin = static_cast<float>(std::log(threshold / (1 - threshold)));
   const std::span candidates = image.candidates.span<uint8_t>();
   const std::span margins = image.margins.span<float>();
@@ -34,12 +34,12 @@ Region passing(const Region& region, const Reading& image, const ClassPlane& whe
   });
 }
 
-void apply_rules(const Rules& rules, const Reading& image, Labelling labelling) {
+void apply_rules(const Rules& rules, const Readout& image, Labelling labelling) {
   image.labels.fill_bytes(0);
   const std::span labels = image.labels.span<uint8_t>();
   for (int index = first_ruled_class(labelling); index < labelling.classes; ++index) {
     const ClassPlane where(image.labels, labelling, index);
-    const Region region = passing(whole_image(where.shape.size()), image, where, rules[index].threshold);
+    const RowRuns region = passing(whole_image(where.shape.size()), image, where, rules[index].threshold);
     for (const RowRun& run : without_small_parts(region, rules[index])) {
       for (int column = run.begin; column < run.end; ++column) labels[where.at(run.row, column)] = where.value;
     }

@@ -38,9 +38,9 @@ struct ClassPlane {
 };
 
 /// The pixels of `region` at which the class passes `threshold`. `image` has candidates and margins, on the CPU.
-Region passing(const Region& region, const Reading& image, const ClassPlane& where, double threshold);
+RowRuns passing(const RowRuns& region, const Readout& image, const ClassPlane& where, double threshold);
 
 /// Rewrites the labels of one image.
-void apply_rules(const Rules& rules, const Reading& image, Labelling labelling);
+void apply_rules(const Rules& rules, const Readout& image, Labelling labelling);
 
 }  // namespace kerf

@@ -29,6 +29,7 @@ std::vector<std::string> choices(Metric);
 std::string_view describe(Metric metric);
 /// The metrics that a tally of this kind gives.
 std::vector<Metric> metrics_for(bool multilabel);
+inline Metric default_metric(bool multilabel) { return multilabel ? Metric::steel_score : Metric::miou; }
 /// A UsageError unless `metric` is among them, or is the loss.
 void require_metric_for(Metric metric, bool multilabel);
 /// Higher is better, but for the loss. Any number beats an undefined score, and NaN beats nothing.

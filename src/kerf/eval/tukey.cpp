@@ -66,7 +66,7 @@ double studentized_range_cdf(double q, int groups, int freedom) {
   });
 }
 
-std::optional<TukeyTest> tukey_test(const std::vector<std::vector<double>>& groups) {
+std::optional<TukeyTest> tukey_test(const std::vector<std::vector<double>>& groups, int blocks) {
   const int count = static_cast<int>(groups.size());
   const auto varies = [](const std::vector<double>& group) {
     return std::ranges::min(group) < std::ranges::max(group);
@@ -80,6 +80,8 @@ std::optional<TukeyTest> tukey_test(const std::vector<std::vector<double>>& grou
     for (const double value : group) test.variance += std::pow(value - test.means.back(), 2);
     test.freedom += static_cast<int>(group.size()) - 1;
   }
+  test.freedom -= blocks - 1;
+  if (test.freedom < 1) return std::nullopt;
   test.variance /= test.freedom;
   test.critical_q = critical_q(count, test.freedom);
   for (const double width : simultaneous_widths(groups, test.variance)) {

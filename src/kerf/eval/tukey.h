@@ -29,8 +29,9 @@ struct TukeyTest {
   std::vector<Pair> pairs;
 };
 
-/// Nothing unless there are two groups, none is empty, and the values within some group vary.
-std::optional<TukeyTest> tukey_test(const std::vector<std::vector<double>>& groups);
+/// Nothing unless there are two groups, none is empty, and the values within some group vary. If each value has had the
+/// mean of its block, such as its fold, taken away, `blocks` is their number: those means cost degrees of freedom.
+std::optional<TukeyTest> tukey_test(const std::vector<std::vector<double>>& groups, int blocks = 1);
 
 /// From scores[run][image], each run's mean after each image's mean over the runs is taken away. A run then neither
 /// gains nor loses by the images on which its score is undefined.

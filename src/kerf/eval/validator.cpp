@@ -41,11 +41,11 @@ class PendingMean {
 
 ClassList classes_of(const Dataset& data) { return {.names = data.classes(), .multilabel = data.multilabel()}; }
 
-Tally empty_tally(const Dataset& data, const std::vector<int>& indices) {
+std::vector<std::string> names_of(const Dataset& data, const std::vector<int>& indices) {
   std::vector<std::string> names;
   names.reserve(indices.size());
   for (const int index : indices) names.push_back(data.samples()[index].name);
-  return {classes_of(data), names};
+  return names;
 }
 
 Validator::Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size)
@@ -101,7 +101,7 @@ Scores Validator::score(const std::function<Tensor(const Tensor&)>& logits, cons
   }
 
   const Tensor tables = counts.to(Device::cpu);
-  Tally tally = empty_tally(data_, indices_);
+  Tally tally(classes_of(data_), names_of(data_, indices_));
   for (int row = 0; row < std::ssize(order); ++row) tally.add(order[row], tables.slice(row, 1).span<int64_t>());
   Scores scores = kerf::score(tally);
   scores.loss = mean_loss.fetch();

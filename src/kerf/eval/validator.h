@@ -11,8 +11,7 @@
 namespace kerf {
 
 ClassList classes_of(const Dataset& data);
-/// With nothing counted yet.
-Tally empty_tally(const Dataset& data, const std::vector<int>& indices);
+std::vector<std::string> names_of(const Dataset& data, const std::vector<int>& indices);
 
 /// Images of one size go through the network together, and stay on the device if they take under a quarter of it.
 class Validator {

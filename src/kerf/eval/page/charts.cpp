@@ -124,7 +124,7 @@ Html draw(const LineChart& chart) {
 Html draw_intervals(const std::vector<Interval>& intervals) {
   constexpr double kLeft = 18;
   constexpr double kRowHeight = 38;
-  constexpr std::string_view kBlue = "#2f7ed8";
+  const std::string blue = color_text(kChartBlue);
 
   std::vector<double> ends;
   for (const Interval& interval : intervals) {
@@ -141,8 +141,8 @@ Html draw_intervals(const std::vector<Interval>& intervals) {
     y += kRowHeight;
     shapes += markup("<text x={} y={}>{}</text>", kLeft + 4, y - 20, interval.name);
     shapes += markup(R"(<path d="M{:.1f} {}H{:.1f}" stroke="{}" stroke-width=3 />)",
-                     x(interval.centre - interval.half_width), y - 10, x(interval.centre + interval.half_width), kBlue);
-    shapes += dot(x(interval.centre), y - 10, 5, kBlue);
+                     x(interval.centre - interval.half_width), y - 10, x(interval.centre + interval.half_width), blue);
+    shapes += dot(x(interval.centre), y - 10, 5, blue);
   }
   return svg(bottom + 22, shapes);
 }

@@ -10,6 +10,8 @@
 
 namespace kerf {
 
+constexpr Color kChartBlue{47, 126, 216};
+
 struct Series {
   struct Point {
     double x = 0;

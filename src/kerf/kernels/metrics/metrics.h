@@ -23,7 +23,7 @@ struct Labelling {
 };
 
 /// What can be read from logits. All are [N, H, W, planes], except the probabilities.
-struct Reading {
+struct Readout {
   Tensor labels;         ///< u8: the likeliest answer, and of equals the first
   Tensor confidence;     ///< f32: its probability
   Tensor entropy;        ///< f32: -sum of p ln p, from 0 to ln(values)
@@ -36,8 +36,8 @@ enum class Flip { none, horizontal, vertical };
 
 namespace kernels {
 
-/// Softmax, argmax and entropy in one pass. It fills `labels`, and those other tensors of `reading` that are present.
-void read_logits(const Reading& reading, const Tensor& logits, Labelling labelling);
+/// Softmax, argmax and entropy in one pass. It fills `labels`, and those other tensors of `readout` that are present.
+void read_logits(const Readout& readout, const Tensor& logits, Labelling labelling);
 
 /// Adds the pixels whose truth is not void to `counts`, i64 of confusion_shape(N). `predicted` is logits or labels.
 void add_confusion(const Tensor& counts, const Tensor& predicted, const Tensor& truth, Labelling labelling);

@@ -101,21 +101,21 @@ struct FlipPixels {
 
 }  // namespace
 
-void read_logits(const Reading& reading, const Tensor& logits, Labelling labelling) {
-  const Nhwc shape = reading.labels.nhwc();
+void read_logits(const Readout& readout, const Tensor& logits, Labelling labelling) {
+  const Nhwc shape = readout.labels.nhwc();
   require(shape.c == labelling.planes(), "expected labels in {} planes, got {}", labelling.planes(), shape.c);
-  require(!reading.candidates || (reading.margins && labelling.values() > 1),
+  require(!readout.candidates || (readout.margins && labelling.values() > 1),
           "candidates need margins and two classes");
   dispatch_float(logits.dtype(), [&]<class T>() {
     for_each(logits.device(), {shape.pixels(), shape.c},
              ReadLogits<T>{.logits = {logits, shape, labelling},
                            .grid = PixelGrid(shape.size()),
-                           .labels = reading.labels.data<uint8_t>(),
-                           .confidence = reading.confidence.data<float>(),
-                           .entropy = reading.entropy.data<float>(),
-                           .candidates = reading.candidates.data<uint8_t>(),
-                           .margins = reading.margins.data<float>(),
-                           .probabilities = reading.probabilities.data<float>()});
+                           .labels = readout.labels.data<uint8_t>(),
+                           .confidence = readout.confidence.data<float>(),
+                           .entropy = readout.entropy.data<float>(),
+                           .candidates = readout.candidates.data<uint8_t>(),
+                           .margins = readout.margins.data<float>(),
+                           .probabilities = readout.probabilities.data<float>()});
   });
 }
 

@@ -1,0 +1,34 @@
+// Trained models, loaded to predict together. One model is an ensemble of one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kerf/eval/predictor.h"
+#include "kerf/eval/stored_run.h"
+#include "kerf/models/compute.h"
+#include "kerf/models/model_spec.h"
+
+namespace kerf {
+
+class Ensemble {
+ public:
+  /// Each of `runs` is a run's folder or a model file. They may differ in architecture, but not in classes or input.
+  Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptions views = {});
+
+  const std::vector<StoredRun>& runs() const { return runs_; }
+  const Predictor& predictor() const { return predictor_; }
+  const ClassList& classes() const { return predictor_.classes(); }
+  /// Names these very weights, in whatever order and place.
+  std::string fingerprint() const;
+
+  /// A picture from the file `path`, in the form that the models take.
+  Tensor input(const Tensor& picture, const fs::path& path) const;
+
+ private:
+  std::vector<StoredRun> runs_;
+  ModelSpec spec_;  ///< of the first
+  Predictor predictor_;
+};
+
+}  // namespace kerf

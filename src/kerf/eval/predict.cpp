@@ -1,0 +1,124 @@
+#include "kerf/eval/predict.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
+#include "kerf/data/listing.h"
+#include "kerf/data/picture.h"
+#include "kerf/eval/pipeline.h"
+#include "kerf/eval/prediction_files.h"
+#include "kerf/eval/rules_file.h"
+
+namespace kerf {
+namespace {
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return *fs::weakly_canonical(fs::absolute(path))
+              .lexically_relative(fs::weakly_canonical(fs::absolute(folder)))
+              .begin() != "..";
+}
+
+/// If the results go to a subfolder of the images, earlier ones there are not taken for images.
+std::vector<FoundFile> find_inputs(const PredictOptions& options) {
+  std::vector<FoundFile> inputs = find_images(options.images);
+  const auto is_result = [&](const FoundFile& file) { return is_within(file.path, options.out); };
+  if (options.out.empty() || std::ranges::all_of(inputs, is_result)) return inputs;
+  if (const size_t count = std::erase_if(inputs, is_result)) note("passing over {} images in {}", count, options.out);
+  return inputs;
+}
+
+fs::path output_path(const fs::path& out, const FoundFile& input, const OutputKind& kind) {
+  return out / input.name.parent_path() / (input.name.stem().native() + kind.suffix);
+}
+
+void check_destinations(const PredictOptions& options, const std::vector<FoundFile>& inputs,
+                        const std::vector<OutputKind>& kinds, const Ensemble& ensemble) {
+  std::set<fs::path> sources;
+  for (const FoundFile& input : inputs) sources.insert(fs::weakly_canonical(input.path));
+  for (const StoredRun& run : ensemble.runs()) {
+    for (const fs::path& file : {run.data, run.model_file}) sources.insert(fs::weakly_canonical(file));
+  }
+  const auto check = [&](const fs::path& file) {
+    if (!fs::exists(file)) return;
+    require(!sources.contains(fs::canonical(file)), "{} is an input, and a result would replace it; write elsewhere",
+            file);
+    require(options.overwrite, "{} exists already; write elsewhere, or pass --overwrite", file);
+  };
+
+  std::map<fs::path, fs::path> writers;
+  for (const FoundFile& input : inputs) {
+    for (const OutputKind& kind : kinds) {
+      const fs::path file = output_path(options.out, input, kind);
+      const auto [writer, is_first] = writers.emplace(file, input.path);
+      require(is_first, "{} and {} would both be saved as {}; rename one, or predict them apart", writer->second,
+              input.path, file);
+      check(file);
+    }
+  }
+  if (!options.submission.empty()) check(options.submission);
+}
+
+}  // namespace
+
+void PredictOptions::declare(Settings& settings) {
+  settings.add("out", out, "DIR", "the folder for the masks, which mirrors that of the images");
+  settings.add("rle", submission, "FILE.csv", "write a run-length CSV, spelled like the training labels");
+  settings.add("overlay", extras.overlay, "", "also save each image with its labels drawn over it");
+  settings.add("entropy", extras.entropy, "", "also save a map of where the model is unsure");
+  settings.add("probabilities", extras.probabilities, "", "also save each class's probability, as a 16-bit PNG");
+  settings.add("overwrite", overwrite, "", "replace earlier results");
+  declare_rules_choice(settings, rules);
+  views.declare(settings);
+  compute.declare(settings);
+}
+
+Predictions predict(const PredictOptions& options) {
+  const Extras& extras = options.extras;
+  const bool has_extras = extras.overlay || extras.entropy || extras.probabilities;
+  require<UsageError>(!options.out.empty() || (!options.submission.empty() && !has_extras),
+                      "say where the results go, with --out DIR");
+  const std::vector<FoundFile> inputs = find_inputs(options);
+  const Ensemble ensemble(options.runs, options.compute.resolve(), options.views);
+  const DataOptions& training = ensemble.runs().front().data_options;
+  const auto kinds = options.out.empty() ? std::vector<OutputKind>() : output_kinds(ensemble.classes(), extras);
+  check_destinations(options, inputs, kinds, ensemble);
+  const std::optional<StoredRules> rules = find_rules(ensemble, options.rules);
+
+  const Submission submission(ensemble.classes(), training);
+  std::vector<std::string> rows(inputs.size());
+  std::vector<std::string> faults(inputs.size());
+  PredictionJob job{.count = static_cast<int>(inputs.size()),
+                    .wanted = {.entropy = extras.entropy, .probabilities = extras.probabilities}};
+  if (rules) job.rules = rules->rules;
+  job.load = [&](int index) {
+    try {
+      return ensemble.input(read_picture(inputs[index].path, training).pixels, inputs[index].path);
+    } catch (const Error& error) {
+      faults[index] = error.what();
+      return Tensor();
+    }
+  };
+  job.use = [&](int index, const Tensor& image, const Readout& readout) {
+    for (const OutputKind& kind : kinds) {
+      write_file(output_path(options.out, inputs[index], kind), kind.encode(image, readout));
+    }
+    if (!options.submission.empty()) rows[index] = submission.rows(inputs[index].name, readout.labels);
+  };
+  const Stopwatch stopwatch;
+  predict_each(ensemble.predictor(), job);
+
+  std::erase(faults, "");
+  require(faults.empty(), "{} of the {} images could not be predicted{}:\n  {}", faults.size(), inputs.size(),
+          options.submission.empty() ? "" : ", so no submission was written", fmt::join(faults, "\n  "));
+  if (!options.submission.empty()) {
+    write_file(options.submission, fmt::format("{}{}", submission.header(), fmt::join(rows, "")));
+  }
+  return {.images = job.count, .rules_file = rules ? rules->file : "", .seconds = stopwatch.seconds()};
+}
+
+}  // namespace kerf

@@ -1,0 +1,80 @@
+#include "kerf/eval/run_groups.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "kerf/base/error.h"
+#include "kerf/base/text.h"
+#include "kerf/data/listing.h"
+
+namespace kerf {
+namespace {
+
+using Config = std::map<std::string, std::string>;
+
+/// kerf writes a setting a line.
+Config settings_that_count(const std::string& text, const std::vector<std::string>& ignored) {
+  Config config;
+  for (const std::string& line : split(text, '\n')) {
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos || line.starts_with('#')) continue;
+    std::string value(trim(line.substr(equals + 1)));
+    std::erase(value, '"');
+    config.emplace(trim(line.substr(0, equals)), value);
+  }
+  for (const char* name : {"seed", "split-seed", "fold", "repeat", "device"}) config.erase(name);
+  for (const std::string& name : ignored) config.erase(name);
+  return config;
+}
+
+std::vector<fs::path> runs_at(const fs::path& path) {
+  require(fs::exists(path), "{} does not exist", path);
+  if (!fs::is_directory(path) || fs::exists(path / "config.toml")) return {path};
+  std::vector<fs::path> runs;
+  for (const fs::path& file : list_files(path)) {
+    if (file.filename() == "config.toml") runs.push_back(path / file.parent_path());
+  }
+  require(!runs.empty(), "{} is not a run, and holds none", path);
+  return runs;
+}
+
+}  // namespace
+
+std::vector<StoredRun> find_runs(const std::vector<fs::path>& paths) {
+  std::vector<StoredRun> runs;
+  std::set<fs::path> seen;
+  for (const fs::path& path : paths) {
+    for (const fs::path& found : runs_at(path)) {
+      const StoredRun run(found);
+      require(run.is_run, "{} lies outside its run, so its settings are unknown; give the run's folder", found);
+      if (seen.insert(fs::canonical(run.model_file)).second) runs.push_back(run);
+    }
+  }
+  require<UsageError>(!runs.empty(), "expected runs to compare");
+  return runs;
+}
+
+Grouping group_by_settings(const std::vector<std::string>& configs, const std::vector<std::string>& ignored) {
+  Grouping grouping;
+  std::vector<Config> distinct;
+  for (const std::string& text : configs) {
+    const Config config = settings_that_count(text, ignored);
+    grouping.group_of.push_back(std::ranges::find(distinct, config) - distinct.begin());
+    if (grouping.group_of.back() == std::ssize(distinct)) distinct.push_back(config);
+  }
+
+  for (const Config& config : distinct) {
+    std::vector<std::string> words;
+    for (const auto& setting : config) {
+      const auto shares_it = [&](const Config& other) { return std::ranges::count(other, setting) > 0; };
+      if (!std::ranges::all_of(distinct, shares_it)) words.push_back(setting.first + '=' + setting.second);
+    }
+    grouping.names.push_back(words.empty() ? "the common settings" : fmt::to_string(fmt::join(words, " ")));
+  }
+  return grouping;
+}
+
+}  // namespace kerf
