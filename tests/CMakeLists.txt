@@ -55,3 +55,13 @@ kerf_tests(data EMULATED)
 target_link_libraries(data_test_objects PUBLIC JPEG::JPEG PNG::PNG TIFF::TIFF)
 
 kerf_tests(eval EMULATED)
+
+kerf_tests(train EMULATED)
+
+# These run the program as a user would.
+file(GLOB cli_test_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_library(cli_test_objects OBJECT ${cli_test_sources})
+target_link_libraries(cli_test_objects PUBLIC kerf_train test_support)
+target_compile_definitions(cli_test_objects PRIVATE KERF_PROGRAM="$<TARGET_FILE:kerf_program>")
+kerf_test_program(cli_tests cli_test_objects kerf_backend)
+add_dependencies(cli_tests kerf_program)

@@ -23,8 +23,9 @@ std::string one_of(const std::vector<std::string>& names, std::string_view by_de
 void Recipe::declare(Settings& settings) {
   settings.add("data", data, "PATH", "the same as DATA");
   settings.add("model", model, "NAME", one_of(architecture_names(), "unet"));
-  settings.add("encoder", encoder, "NAME", one_of(encoder_names(), "resnet34"));
-  settings.add("weights", weights, "SOURCE", "to start from: imagenet, coco, none, a file, a run, a URL or hf:REPO");
+  settings.add("encoder", encoder, "NAME", one_of(encoder_names(), "the model's usual one"));
+  settings.add("weights", weights, "SOURCE",
+               "to start from: imagenet (the default), coco, none, a file, a run, a URL or hf:REPO");
   settings.add("epochs", epochs, "N", "passes over the training images");
   settings.add("batch", batch, "N", "images in a step");
   settings.add("size", size, "HxW", "stretch whole images to this, in training and afterwards");

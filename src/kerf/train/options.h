@@ -22,7 +22,7 @@ struct Recipe {
 
   std::optional<std::string> model;
   std::optional<std::string> encoder;
-  std::string weights = "imagenet";
+  std::string weights;
   std::vector<double> mean;
   std::vector<double> deviation;
 

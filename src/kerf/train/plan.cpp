@@ -10,6 +10,7 @@
 #include "kerf/base/median.h"
 #include "kerf/base/text.h"
 #include "kerf/models/model.h"
+#include "kerf/models/registry.h"
 
 namespace kerf {
 namespace {
@@ -74,18 +75,21 @@ Normalization choose_normalization(const ImageFormat& format, const std::optiona
   return measured;
 }
 
+std::string usual_model(const std::string& weights) { return weights == "coco" ? "deeplabv3" : "unet"; }
+
 void resolve_model(Recipe& recipe, const ImageFormat& format) {
   if (!recipe.model || !recipe.encoder || recipe.mean.empty()) {
     const std::optional<ModelSpec> start = starting_model(recipe.weights);
-    const ModelSpec usual = start.value_or(ModelSpec());
-    recipe.model = recipe.model.value_or(usual.architecture);
-    recipe.encoder = recipe.encoder.value_or(usual.encoder);
+    recipe.model = recipe.model.value_or(start ? start->architecture : usual_model(recipe.weights));
+    recipe.encoder = recipe.encoder.value_or(start ? start->encoder : usual_encoder(*recipe.model));
     if (recipe.mean.empty()) {
       const Normalization normalization = choose_normalization(format, start);
       recipe.mean = normalization.mean;
       recipe.deviation = normalization.deviation;
     }
   }
+  // No ImageNet weights exist for a network without an encoder.
+  if (recipe.weights.empty()) recipe.weights = *recipe.encoder == kNoEncoder ? "none" : "imagenet";
   require(std::ssize(recipe.mean) == format.channels, "--mean has {} value(s), but the images have {} channel(s)",
           recipe.mean.size(), format.channels);
 }

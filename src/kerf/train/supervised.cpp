@@ -4,6 +4,11 @@
 
 namespace kerf {
 
+Supervised::Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight)
+    : model_(&model), batches_(&batches), loss_(std::move(loss)), auxiliary_weight_(auxiliary_weight) {
+  model.parameters().mode().uses_auxiliary_head = auxiliary_weight > 0;
+}
+
 Var Supervised::loss() {
   const Tensor input = model_->new_input(batches_->options().batch, batches_->options().framing.crop);
   const Tensor labels = batches_->render(model_->normalization(), input);

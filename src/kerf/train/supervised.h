@@ -11,8 +11,7 @@ namespace kerf {
 class Supervised : public Method {
  public:
   /// The model and the batches must outlive it. `auxiliary_weight` is that of a second head's loss.
-  Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight = 0.5f)
-      : model_(&model), batches_(&batches), loss_(std::move(loss)), auxiliary_weight_(auxiliary_weight) {}
+  Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight = 0.5f);
 
   void select(int64_t step) override { batches_->select(step); }
   Var loss() override;
