@@ -4,6 +4,8 @@ namespace kerf::cli {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(demo_command());
+  commands.push_back(train_command());
   commands.push_back(eval_command());
   commands.push_back(score_command());
   commands.push_back(predict_command());

@@ -88,8 +88,10 @@ void resolve_model(Recipe& recipe, const ImageFormat& format) {
       recipe.deviation = normalization.deviation;
     }
   }
-  // No ImageNet weights exist for a network without an encoder.
-  if (recipe.weights.empty()) recipe.weights = *recipe.encoder == kNoEncoder ? "none" : "imagenet";
+  const bool has_encoder = *recipe.encoder != kNoEncoder;
+  if (recipe.weights.empty()) recipe.weights = has_encoder ? "imagenet" : "none";
+  require<UsageError>(has_encoder || (!recipe.freeze_encoder && !recipe.encoder_lr),
+                      "{} has no separate encoder to freeze, or to give its own rate", *recipe.model);
   require(std::ssize(recipe.mean) == format.channels, "--mean has {} value(s), but the images have {} channel(s)",
           recipe.mean.size(), format.channels);
 }

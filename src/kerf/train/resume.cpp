@@ -11,7 +11,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 6> kFreeSettings{"epochs", "data", "images", "masks", "device", "precision"};
+constexpr std::array<std::string_view, 7> kFreeSettings{"epochs", "data",      "images", "masks",
+                                                        "device", "precision", "kernels"};
 
 void require_same_settings(Recipe stored, Recipe asked, const fs::path& run) {
   Settings before;
