@@ -123,11 +123,11 @@ TEST(Components, MatchAFloodFill) {
     std::vector<bool> pixels(size.area());
     std::generate(pixels.begin(), pixels.end(), [&] { return random.chance(density); });
     const RowRuns region = narrow(whole_image(size), [&](int y, int x) -> bool { return pixels[y * size.width + x]; });
-    const std::vector<int64_t> areas = component_areas(region);
+    const std::vector<Component> components = components_of(region);
     int64_t covered = 0;
     for (size_t run = 0; run < region.size(); ++run) {
       std::vector<bool> copy = pixels;
-      ASSERT_EQ(areas[run], flood(copy, size, region[run].row, region[run].begin));
+      ASSERT_EQ(components[run].area, flood(copy, size, region[run].row, region[run].begin));
       covered += region[run].length();
     }
     ASSERT_EQ(covered, std::count(pixels.begin(), pixels.end(), true));

@@ -112,12 +112,12 @@ std::vector<RuleTrials::Outcome> RuleTrials::try_grid(const Readout& readout, co
   RowRuns region = whole_image(where.shape.size());
   for (const double threshold : grid_.thresholds) {
     region = passing(region, readout, where, threshold);  // a higher threshold only ever takes pixels away
-    const std::vector<int64_t> areas = component_areas(region);
+    const std::vector<Component> components = components_of(region);
     std::vector<Outcome> by_limit(grid_.min_components.size());
     for (size_t run = 0; run < region.size(); ++run) {
       const Outcome outcome = outcome_of(region[run]);
       for (size_t limit = 0; limit < by_limit.size(); ++limit) {
-        if (areas[run] >= grid_.min_components[limit]) by_limit[limit] += outcome;
+        if (components[run].area >= grid_.min_components[limit]) by_limit[limit] += outcome;
       }
     }
     outcomes.insert(outcomes.end(), by_limit.begin(), by_limit.end());

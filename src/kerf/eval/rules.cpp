@@ -6,11 +6,11 @@ namespace kerf {
 namespace {
 
 RowRuns without_small_parts(const RowRuns& region, const Rule& rule) {
-  const std::vector<int64_t> areas = component_areas(region);
+  const std::vector<Component> components = components_of(region);
   RowRuns kept;
   int64_t total = 0;
   for (size_t index = 0; index < region.size(); ++index) {
-    if (areas[index] < rule.min_component) continue;
+    if (components[index].area < rule.min_component) continue;
     kept.push_back(region[index]);
     total += region[index].length();
   }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kerf/eval/components.h"
+#include "kerf/data/row_runs.h"
 #include "kerf/kernels/metrics/metrics.h"
 
 namespace kerf {

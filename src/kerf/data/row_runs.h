@@ -1,6 +1,7 @@
 // Regions of an image as runs of pixels, which keeps the work on a small defect small.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -13,11 +14,12 @@ struct RowRun {
   int row = 0;
   int begin = 0;
   int end = 0;
+  uint8_t value = 1;  ///< runs of different values are never connected
 
   int length() const { return end - begin; }
 };
 
-/// Runs in reading order, none touching the next in its row.
+/// Runs in reading order, none touching one of its value in its row.
 using RowRuns = std::vector<RowRun>;
 
 RowRuns whole_image(Size size);
@@ -36,7 +38,12 @@ RowRuns narrow(const RowRuns& region, Keep keep) {
   return kept;
 }
 
-/// For each run, the area of the 8-connected component that it belongs to.
-std::vector<int64_t> component_areas(const RowRuns& region);
+struct Component {
+  std::size_t leader = 0;  ///< the index of one of its runs
+  int64_t area = 0;
+};
+
+/// For each run, the 8-connected component that it belongs to.
+std::vector<Component> components_of(const RowRuns& region);
 
 }  // namespace kerf

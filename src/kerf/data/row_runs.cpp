@@ -1,4 +1,4 @@
-#include "kerf/eval/components.h"
+#include "kerf/data/row_runs.h"
 
 #include <cstddef>
 #include <numeric>
@@ -32,8 +32,8 @@ RowRuns whole_image(Size size) {
   return rows;
 }
 
-std::vector<int64_t> component_areas(const RowRuns& region) {
-  Partition components(region.size());
+std::vector<Component> components_of(const RowRuns& region) {
+  Partition partition(region.size());
   size_t first_above = 0;  // the earliest run that this one, or a later one, can touch
   for (size_t index = 0; index < region.size(); ++index) {
     const RowRun& run = region[index];
@@ -42,14 +42,18 @@ std::vector<int64_t> component_areas(const RowRuns& region) {
     };
     while (is_passed(region[first_above])) ++first_above;
     for (size_t above = first_above; region[above].row < run.row && region[above].begin <= run.end; ++above) {
-      components.join(above, index);
+      if (region[above].value == run.value) partition.join(above, index);
     }
   }
 
   std::vector<int64_t> areas(region.size());
-  for (size_t index = 0; index < region.size(); ++index) areas[components.root(index)] += region[index].length();
-  for (size_t index = 0; index < region.size(); ++index) areas[index] = areas[components.root(index)];
-  return areas;
+  for (size_t index = 0; index < region.size(); ++index) areas[partition.root(index)] += region[index].length();
+  std::vector<Component> components(region.size());
+  for (size_t index = 0; index < region.size(); ++index) {
+    const size_t leader = partition.root(index);
+    components[index] = {.leader = leader, .area = areas[leader]};
+  }
+  return components;
 }
 
 }  // namespace kerf
