@@ -127,7 +127,8 @@ TEST_F(Workflow, ATunedEnsemblesSubmissionScoresWhatEvalSaid) {
            .images = folder / "data/train_images",
            .out = folder / "out",
            .submission = folder / "submission.csv",
-           .views = trial.views,
+ .extras = {.overlay = true},
+ .views = trial.views,
            .compute = kOnCpu});
   EXPECT_THAT(read_file(folder / "submission.csv"), testing::StartsWith("ImageId_ClassId,EncodedPixels\n0.png_1,"));
   for (const fs::path& predicted : {folder / "submission.csv", folder / "out"}) {

@@ -36,9 +36,16 @@ std::optional<std::pair<std::string, std::string>> parse_layer_name(const fs::pa
   return std::pair(without_image_extension((folder.parent_path() / name.filename()).native()), folder.filename().native());
 }
 
+/// What `kerf predict` may save beside a mask.
+bool is_extra(const FoundFile& file) {
+  const fs::path kind = file.name.stem().extension();
+  return kind == ".overlay" || kind == ".entropy" || kind == ".probability";
+}
+
 /// A folder of masks without images. With several labels a pixel, it may hold a file for each.
 Reading read_mask_folder(const fs::path& folder, const DataOptions& options, const Strings& labels) {
-  const std::vector<FoundFile> files = find_images(folder);
+  std::vector<FoundFile> files = find_images(folder);
+  std::erase_if(files, is_extra);
   const auto is_layer = [&](const FoundFile& file) { return parse_layer_name(file.name, labels).has_value(); };
   const bool has_layers = options.multilabel.value_or(false) && std::ranges::all_of(files, is_layer);
   Reading reading{.description = "masks in " + folder.native(), .form = has_layers ? LabelForm::layers : LabelForm::masks};
