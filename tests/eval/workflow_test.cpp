@@ -127,8 +127,8 @@ TEST_F(Workflow, ATunedEnsemblesSubmissionScoresWhatEvalSaid) {
            .images = folder / "data/train_images",
            .out = folder / "out",
            .submission = folder / "submission.csv",
- .extras = {.overlay = true},
- .views = trial.views,
+           .extras = {.overlay = true},
+           .views = trial.views,
            .compute = kOnCpu});
   EXPECT_THAT(read_file(folder / "submission.csv"), testing::StartsWith("ImageId_ClassId,EncodedPixels\n0.png_1,"));
   for (const fs::path& predicted : {folder / "submission.csv", folder / "out"}) {
@@ -150,8 +150,20 @@ TEST_F(Workflow, AnEnsembleIsNotScoredOnWhatAMemberTrainedOn) {
   const Dataset dataset = Dataset::open(data);
   EXPECT_EQ(select_images(dataset, {first}, "").indices, (std::vector{0, 1, 2, 3}));
   EXPECT_EQ(select_images(dataset, {first, second}, "").indices, (std::vector{0, 1, 2}));
-  EXPECT_THAT(error_of([&] { compare({.trial = on({folder.path()}, "test")}); }), HasSubstr("no images"));
+  EXPECT_THAT(error_of([&] { select_images(dataset, {first}, "test"); }), HasSubstr("no images"));
   EXPECT_EQ(compare({.trial = on({folder.path()})}).image_sets, 2);
+}
+
+TEST_F(Workflow, BareWeightsScoreLikeTheirRun) {
+  const fs::path data = write_masks();
+  const fs::path run = write_run("run", data, 1);
+  save_safetensors(folder / "bare.safetensors", {.tensors = load_safetensors(run / "best.safetensors").tensors});
+  const ForeignModel bare{.weights = folder / "bare.safetensors", .encoder = "resnet18"};
+  TrialOptions trial = on({}, "all");
+  trial.data.path = data;
+  EXPECT_EQ(as_json(evaluate({.trial = trial, .foreign = bare}).sheet),
+            as_json(evaluate(on({run}, "all").open()).sheet));
+  EXPECT_THAT(error_of([&] { evaluate({.trial = on({run}), .foreign = bare}); }), HasSubstr("either RUN or --weights"));
 }
 
 TEST_F(Workflow, PredictNeverLosesAFile) {

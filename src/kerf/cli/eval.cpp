@@ -18,7 +18,11 @@ class EvalCommand : public Command {
   }
 
   Output run(const Arguments& arguments) override {
-    options_.trial.set_paths({arguments.begin(), arguments.end()});
+    if (!options_.foreign.weights.empty() && arguments.size() == 1) {
+      options_.trial.data.path = arguments.front();
+    } else {
+      options_.trial.set_paths({arguments.begin(), arguments.end()});
+    }
     const Evaluation evaluation = evaluate(options_);
     if (!csv_.empty()) save_image_scores(csv_, evaluation.sheet);
     return {.text = fmt::format("{} images, {} split\n\n{}\n{}", evaluation.sheet.scores.images, evaluation.split,

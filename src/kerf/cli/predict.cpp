@@ -7,7 +7,7 @@ namespace {
 class PredictCommand : public Command {
  public:
   Description description() const override {
-    return {"predict", "write masks for images, or a run-length CSV", {"RUN... IMAGES", 2, Positionals::kAny}};
+    return {"predict", "write masks for images, or a run-length CSV", {"RUN... IMAGES", 1, Positionals::kAny}};
   }
 
   void declare(Settings& settings) override { options_.declare(settings); }

@@ -1,7 +1,5 @@
 #include "kerf/eval/ensemble.h"
 
-#include <algorithm>
-
 #include <fmt/ranges.h>
 
 #include "kerf/base/error.h"
@@ -11,43 +9,63 @@
 namespace kerf {
 namespace {
 
+using Models = std::vector<std::shared_ptr<const Model>>;
+
 std::string describe_task(const ModelSpec& spec) {
-  return fmt::format("{} of {} from {} channel(s) of {}", spec.multilabel ? "any" : "one", spec.classes,
-                     spec.channels(), name_of(spec.image_dtype));
+  return fmt::format("{} of ({}) from {} channel(s) of {}", spec.multilabel ? "any" : "one",
+                     fmt::join(spec.classes, ", "), spec.channels(), name_of(spec.image_dtype));
 }
 
-/// Also sets `first_spec`.
-Predictor load_models(const std::vector<StoredRun>& runs, Compute compute, ViewOptions views, ModelSpec& first_spec) {
+Models load_models(const std::vector<fs::path>& runs, Compute compute) {
   require<UsageError>(!runs.empty(), "expected a run, or a model file");
+  Models models;
+  for (const fs::path& run : runs) {
+    models.push_back(std::make_shared<const Model>(Model::load(run, compute)));
+    const std::string first = describe_task(models.front()->spec());
+    const std::string own = describe_task(models.back()->spec());
+    require(own == first, "{} and {} cannot form an ensemble: the first predicts {}, and the second {}", runs.front(),
+            run, first, own);
+  }
+  return models;
+}
+
+Predictor predictor_of(const Models& models, ViewOptions views) {
   std::vector<Member> members;
-  for (const StoredRun& run : runs) {
-    const auto model = std::make_shared<const Model>(Model::load(run.model_file, compute));
-    if (members.empty()) first_spec = model->spec();
-    require(describe_task(model->spec()) == describe_task(first_spec),
-            "{} and {} cannot form an ensemble: the first predicts {}, and the second {}", runs.front().name, run.name,
-            describe_task(first_spec), describe_task(model->spec()));
+  for (const std::shared_ptr<const Model>& model : models) {
     members.push_back(
         {.logits = [model](const Tensor& images) { return model->logits(images); }, .size = model->spec().size});
   }
-  return {
-      std::move(members), {.names = first_spec.classes, .multilabel = first_spec.multilabel}, compute.device, views};
+  const Model& first = *models.front();
+  return {std::move(members), {first.spec().classes, first.spec().multilabel}, first.compute().device, views};
 }
 
 }  // namespace
 
+Ensemble::Ensemble(const Models& models, ViewOptions views)
+    : spec_(models.front()->spec()), predictor_(predictor_of(models, views)) {}
+
 Ensemble::Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptions views)
-    : runs_(runs.begin(), runs.end()), predictor_(load_models(runs_, compute, views, spec_)) {}
+    : Ensemble(load_models(runs, compute), views) {
+  for (const fs::path& run : runs) runs_.emplace_back(run);
+}
+
+Ensemble::Ensemble(Model model, const std::string& name, ViewOptions views)
+    : Ensemble(Models{std::make_shared<const Model>(std::move(model))}, views) {
+  runs_.emplace_back().name = name;
+}
 
 std::string Ensemble::fingerprint() const {
   uint64_t sum = 0;
-  for (const StoredRun& run : runs_) sum += std::hash<std::string>()(read_file(run.model_file));
+  for (const StoredRun& run : runs_) {
+    require(!run.model_file.empty(), "rules are for kerf's own models, and {} is not one", run.name);
+    sum += std::hash<std::string>()(read_file(run.model_file));
+  }
   return fmt::format("{:016x}", sum);
 }
 
 Tensor Ensemble::input(const Tensor& picture, const fs::path& path) const {
-  const bool fits =
-      picture.dtype() == spec_.image_dtype || (picture.dtype() == DType::u8 && spec_.image_dtype == DType::u16);
-  require(fits,
+  const bool can_widen = picture.dtype() == DType::u8 && spec_.image_dtype == DType::u16;
+  require(picture.dtype() == spec_.image_dtype || can_widen,
           "{} holds samples of {}, but the model was trained on {}, whose range differs. Convert it as the training "
           "images were",
           path, name_of(picture.dtype()), name_of(spec_.image_dtype));

@@ -1,6 +1,7 @@
 // Trained models, loaded to predict together. One model is an ensemble of one.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,14 @@
 
 namespace kerf {
 
+class Model;
+
 class Ensemble {
  public:
   /// Each of `runs` is a run's folder or a model file. They may differ in architecture, but not in classes or input.
   Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptions views = {});
+  /// Of one model that has no run. Messages call it `name`.
+  Ensemble(Model model, const std::string& name, ViewOptions views);
 
   const std::vector<StoredRun>& runs() const { return runs_; }
   const Predictor& predictor() const { return predictor_; }
@@ -26,6 +31,8 @@ class Ensemble {
   Tensor input(const Tensor& picture, const fs::path& path) const;
 
  private:
+  Ensemble(const std::vector<std::shared_ptr<const Model>>& models, ViewOptions views);
+
   std::vector<StoredRun> runs_;
   ModelSpec spec_;  ///< of the first
   Predictor predictor_;

@@ -6,6 +6,7 @@
 #include "kerf/base/log.h"
 #include "kerf/eval/report.h"
 #include "kerf/eval/rule_search.h"
+#include "kerf/eval/validator.h"
 
 namespace kerf {
 namespace {
@@ -27,6 +28,14 @@ RuleGrid sweep_grid() {
   RuleGrid grid;
   for (int step = 1; step < kSteps; ++step) grid.thresholds.push_back(static_cast<double>(step) / kSteps);
   return grid;
+}
+
+/// Here the data says what the classes are.
+Trial open_foreign(const ForeignModel& foreign, const TrialOptions& options) {
+  const Dataset data = Dataset::open(options.data.path, options.data.options);
+  data.announce();
+  const Ensemble model = foreign.load(classes_of(data), options.compute.resolve(), options.views);
+  return {.ensemble = model, .data = data, .selection = select_images(data, model.runs(), options.data.split)};
 }
 
 void refresh_report(const Trial& trial, const Evaluation& evaluation) {
@@ -104,11 +113,13 @@ Evaluation evaluate(const Trial& trial, const Breakdown& breakdown) {
 void EvalOptions::declare(Settings& settings) {
   breakdown.declare(settings);
   declare_rules_choice(settings, rules);
+  foreign.declare(settings);
   trial.declare(settings);
 }
 
 Evaluation evaluate(const EvalOptions& options) {
-  Trial trial = options.trial.open();
+  Trial trial = options.foreign.replaces(options.trial.runs) ? open_foreign(options.foreign, options.trial)
+                                                             : options.trial.open();
   trial.rules = find_rules(trial.ensemble, options.rules);
   if (trial.rules && trial.rules->images_digest == digest_of(trial.data, trial.selection.indices)) {
     warn("the rules were tuned on these very images, so the scores flatter them");

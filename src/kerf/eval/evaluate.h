@@ -6,6 +6,7 @@
 
 #include "kerf/eval/ensemble.h"
 #include "kerf/eval/entropy.h"
+#include "kerf/eval/foreign_model.h"
 #include "kerf/eval/pipeline.h"
 #include "kerf/eval/rules_file.h"
 #include "kerf/eval/score_sheet.h"
@@ -52,6 +53,7 @@ Evaluation evaluate(const Trial& trial, const Breakdown& breakdown = {});
 
 struct EvalOptions {
   TrialOptions trial;
+  ForeignModel foreign;
   fs::path rules;
   Breakdown breakdown;
 

@@ -8,6 +8,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/text.h"
 #include "kerf/data/listing.h"
 #include "kerf/data/picture.h"
 #include "kerf/eval/pipeline.h"
@@ -18,9 +19,8 @@ namespace kerf {
 namespace {
 
 bool is_within(const fs::path& path, const fs::path& folder) {
-  return *fs::weakly_canonical(fs::absolute(path))
-              .lexically_relative(fs::weakly_canonical(fs::absolute(folder)))
-              .begin() != "..";
+  const auto resolved = [](const fs::path& any) { return fs::weakly_canonical(fs::absolute(any)); };
+  return *resolved(path).lexically_relative(resolved(folder)).begin() != "..";
 }
 
 /// If the results go to a subfolder of the images, earlier ones there are not taken for images.
@@ -30,6 +30,16 @@ std::vector<FoundFile> find_inputs(const PredictOptions& options) {
   if (options.out.empty() || std::ranges::all_of(inputs, is_result)) return inputs;
   if (const size_t count = std::erase_if(inputs, is_result)) note("passing over {} images in {}", count, options.out);
   return inputs;
+}
+
+Ensemble load_models(const PredictOptions& options) {
+  if (!options.foreign.replaces(options.runs)) {
+    require<UsageError>(options.foreign_classes == ClassList(), "a run knows its own --classes and --multilabel");
+    return {options.runs, options.compute.resolve(), options.views};
+  }
+  ClassList classes = options.foreign_classes;
+  if (classes.size() == 1 && parse_number<int>(classes.names[0])) classes.names.clear();  // the weights have the count
+  return options.foreign.load(classes, options.compute.resolve(), options.views);
 }
 
 fs::path output_path(const fs::path& out, const FoundFile& input, const OutputKind& kind) {
@@ -73,6 +83,9 @@ void PredictOptions::declare(Settings& settings) {
   settings.add("probabilities", extras.probabilities, "", "also save each class's probability, as a 16-bit PNG");
   settings.add("overwrite", overwrite, "", "replace earlier results");
   declare_rules_choice(settings, rules);
+  foreign.declare(settings);
+  settings.add("classes", foreign_classes.names, "NAME,...", "with --weights: the names of their classes");
+  settings.add("multilabel", foreign_classes.multilabel, "", "with --weights: their outputs are sigmoids'");
   views.declare(settings);
   compute.declare(settings);
 }
@@ -82,8 +95,8 @@ Predictions predict(const PredictOptions& options) {
   const bool has_extras = extras.overlay || extras.entropy || extras.probabilities;
   require<UsageError>(!options.out.empty() || (!options.submission.empty() && !has_extras),
                       "say where the results go, with --out DIR");
+  const Ensemble ensemble = load_models(options);
   const std::vector<FoundFile> inputs = find_inputs(options);
-  const Ensemble ensemble(options.runs, options.compute.resolve(), options.views);
   const DataOptions& training = ensemble.runs().front().data_options;
   const auto kinds = options.out.empty() ? std::vector<OutputKind>() : output_kinds(ensemble.classes(), extras);
   check_destinations(options, inputs, kinds, ensemble);

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "kerf/eval/predictor.h"
-#include "kerf/models/compute.h"
+#include "kerf/eval/foreign_model.h"
 
 namespace kerf {
 
@@ -25,6 +24,8 @@ struct PredictOptions {
   bool overwrite = false;
   ViewOptions views;
   ComputeOptions compute;
+  ForeignModel foreign;
+  ClassList foreign_classes;
 
   void declare(Settings& settings);
 };

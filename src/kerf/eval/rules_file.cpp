@@ -66,7 +66,7 @@ bool is_rules_file(const fs::path& file) {
 }
 
 std::optional<StoredRules> find_rules(const Ensemble& ensemble, const fs::path& choice) {
-  if (choice == "none") return std::nullopt;
+  if (choice == "none" || (choice.empty() && ensemble.runs().front().model_file.empty())) return std::nullopt;
   const std::string fingerprint = ensemble.fingerprint();
   if (!choice.empty()) return load_rules(choice, ensemble, fingerprint);
   for (const StoredRun& run : ensemble.runs()) {

@@ -6,6 +6,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/text.h"
 #include "kerf/eval/validator.h"
 #include "kerf/models/model.h"
 
@@ -100,10 +101,11 @@ void require_classes(const Dataset& data, const StoredRun& run, const ClassList&
 
 Selection select_images(const Dataset& data, const std::vector<StoredRun>& runs, const std::string& split) {
   const StoredRun& first = runs.front();
-  if (!first.is_run) warn("{} lies outside its run, so kerf cannot tell which images it was trained on", first.name);
-  if (split == "all") {
+  if (!first.is_run)
+    warn("{} is not in a run's folder, so kerf cannot tell which images it was trained on", first.name);
+  if (lowercase(split) == "all") {
     note("using all {} images, whether trained on or not", data.size());
-    return {.split = split, .indices = data.split().named(split)};
+    return {.split = "all", .indices = data.split().named(split)};
   }
 
   const std::optional<Split> stored = stored_split(first, data);

@@ -11,6 +11,7 @@
 namespace kerf {
 
 struct StoredRun {
+  StoredRun() = default;
   /// From a run's folder or a model file, which may lie in one.
   explicit StoredRun(const fs::path& run_or_file);
 

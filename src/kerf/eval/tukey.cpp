@@ -32,7 +32,7 @@ double range_cdf(double width, int groups) {
 double critical_q(int groups, int freedom) {
   double low = 0;
   double high = 1000;
-  while (high - low > 1e-8) {
+  while (high - low > 1e-6) {
     const double middle = (low + high) / 2;
     (studentized_range_cdf(middle, groups, freedom) < kConfidence ? low : high) = middle;
   }
@@ -60,9 +60,10 @@ double studentized_range_cdf(double q, int groups, int freedom) {
   const double half = freedom / 2.0;
   const double log_scale = std::numbers::ln2 + half * std::log(half) - std::lgamma(half);
   const double reach = 6 / std::sqrt(freedom);
-  return integrate(-reach - 24.0 / freedom, reach, 600, [&](double t) {
+  return integrate(-reach - 24.0 / freedom, reach, 200, [&](double t) {
     const double u = std::exp(t);
-    return std::exp(log_scale + freedom * t - half * u * u) * range_cdf(q * u, groups);
+    const double density = std::exp(log_scale + freedom * t - half * u * u);
+    return density < 1e-12 ? 0 : density * range_cdf(q * u, groups);
   });
 }
 
