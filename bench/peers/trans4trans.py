@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 import torch
-from timm.layers import DropPath
+from timm.layers.drop import DropPath
 from torch import Tensor, nn
 from torch.nn import functional
 

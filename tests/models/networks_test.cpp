@@ -8,6 +8,7 @@
 #include "kerf/autograd/tape.h"
 #include "kerf/models/model.h"
 #include "kerf/models/registry.h"
+#include "kerf/tensor/graph.h"
 
 #include "support/seeded.h"
 
@@ -161,6 +162,35 @@ TEST(Networks, DropoutFollowsTheStepsSeedInTrainingAlone) {
     mode.is_training = true;
     EXPECT_TRUE(logits_with(1) == logits_with(1));
     EXPECT_FALSE(logits_with(1) == logits_with(2));
+  }
+}
+
+using NetworksOnGpu = GpuTest;
+
+// PSPNet ends its encoder early, which makes these the smallest networks with every kind of layer.
+TEST_F(NetworksOnGpu, AReplayedStepRepeatsTheFirstToTheBit) {
+  constexpr Target kGpu{Device::cuda, DType::bf16};
+  for (const char* encoder : {"efficientnet-b0", "pvt-tiny"}) {
+    const Model model = make_model("pspnet", encoder, kGpu);
+    nn::ParameterStore& parameters = model.parameters();
+    seeded::set_weights(parameters, 1);
+    parameters.enable_gradients();
+    parameters.mode().is_training = true;
+    const Tensor images = seeded::images(2, {32, 32}, 1, kGpu);
+    const Tensor labels = seeded::labels(2, {32, 32}, 3, 1, kGpu.device);
+    Graph step(kGpu.device, [&] {
+      parameters.reset_gradients();
+      Tape tape;
+      tape.backward(segmentation_loss(model.network()(images).main, labels, {.classes = 3}));
+    });
+    const auto gradients_with = [&](int64_t seed) {
+      parameters.mode().noise_seed.copy_from(Tensor::from(std::vector{seed}));
+      step.run();
+      return parameters.arenas().gradients.to_vector<float>();
+    };
+    const std::vector<float> eager = gradients_with(1);
+    EXPECT_FALSE(gradients_with(2) == eager) << encoder;
+    EXPECT_TRUE(gradients_with(1) == eager) << encoder;
   }
 }
 

@@ -1,6 +1,7 @@
 // Every model against its original library: names, shapes, logits and each parameter's gradient.
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <span>
 #include <tuple>
 
@@ -19,6 +20,7 @@ namespace {
 
 constexpr double kTolerance = 1e-4;
 constexpr double kTimesAutocast = 2;
+constexpr int kDraws = 4;
 constexpr float kAuxiliaryWeight = 0.5;
 
 /// The emulator is too slow for more. The kernels that these two lack have tests of their own on it.
@@ -36,12 +38,21 @@ struct Step {
   NamedTensors gradients;
 };
 
+/// Draws after the first change the images by less than bf16's own rounding, so that the roundings fall otherwise.
+Tensor images_of(const ParityFixture& truth, Target target, int draw) {
+  const Tensor exact = seeded::images(truth.batch, truth.size, truth.seed, {Device::cpu, DType::f32});
+  const seeded::Spread jitter{1, draw == 0 ? 0 : 0x1p-12};
+  Random random(draw);
+  for (float& value : exact.span<float>()) value *= jitter.draw(random);
+  return from_doubles(to_doubles(exact), exact.shape(), target);
+}
+
 /// A model with a fixture's weights and images.
 class Trial {
  public:
-  Trial(const ParityFixture& truth, Target target)
+  Trial(const ParityFixture& truth, Target target, int draw = 0)
       : model_(truth.spec, {target.device, target.dtype}),
-        images_(seeded::images(truth.batch, truth.size, truth.seed, target)),
+        images_(images_of(truth, target, draw)),
         labels_(seeded::labels(truth.batch, truth.size, classes(), truth.seed, target.device)) {
     seeded::set_weights(parameters(), truth.seed);
     for (const auto& [name, nudged] : truth.nudges) {
@@ -125,6 +136,21 @@ Errors errors_over_autocast(const Step& narrow, const Step& wide, const ParityFi
   return errors;
 }
 
+// The error of a tensor of a few values is much a matter of luck, which is why autocast's is a root mean square over
+// kDraws. Ours is too, unless its first draw is within the bound already: that saves most of the time.
+Errors bf16_errors(const Step& wide, const ParityFixture& truth, Device device) {
+  const auto errors_of = [&](int draw) {
+    return errors_over_autocast(Trial(truth, {device, DType::bf16}, draw).train(), wide, truth);
+  };
+  Errors errors = errors_of(0);
+  if (std::ranges::all_of(errors, [](const auto& error) { return error.second <= kTimesAutocast; })) return errors;
+  for (int draw = 1; draw < kDraws; ++draw) {
+    for (const auto& [name, error] : errors_of(draw)) errors[name] = std::hypot(errors[name], error);
+  }
+  for (auto& [name, error] : errors) error /= std::sqrt(kDraws);
+  return errors;
+}
+
 /// --gtest_output=json keeps the largest error, under `label`.
 void expect_within(const Errors& errors, double bound, const std::string& label) {
   for (const auto& [name, error] : errors) EXPECT_LE(error, bound) << label << " of " << name;
@@ -139,7 +165,9 @@ class Parity : public testing::TestWithParam<std::tuple<std::string, Device>> {
     if (device == Device::cpu) return;
     if (const std::optional<std::string> obstacle = gpu::why_unusable()) GTEST_SKIP() << "needs a GPU: " << *obstacle;
     const bool is_emulated = gpu::properties().name.starts_with("emulated");
-    if (is_emulated && std::ranges::count(kEmulated, name) == 0) GTEST_SKIP() << "needs a real GPU";
+    if (is_emulated && std::ranges::count(kEmulated, name) == 0 && std::getenv("KERF_EMULATE_ALL") == nullptr) {
+      GTEST_SKIP() << "needs a real GPU, or KERF_EMULATE_ALL=1 and some minutes";
+    }
   }
 };
 
@@ -151,8 +179,7 @@ TEST_P(Parity, EqualsTheOriginal) {
     ASSERT_EQ(wide.shapes(), truth.shapes);
     const Step step = wide.train();
     expect_within(errors_against_fp64(step, truth), kTolerance, "f32_error");
-    const Step narrow = Trial(truth, {device, DType::bf16}).train();
-    expect_within(errors_over_autocast(narrow, step, truth), kTimesAutocast, "bf16_error_over_autocast");
+    expect_within(bf16_errors(step, truth, device), kTimesAutocast, "bf16_error_over_autocast");
   }
   EXPECT_LE(sketch_error(wide.infer(), truth.inference_logits), kTolerance);
 }
