@@ -10,6 +10,7 @@ find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET GLOBAL stb)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
@@ -47,7 +48,8 @@ kerf_layer(models USES nn)
 target_link_libraries(kerf_models PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::zip)
 
 kerf_layer(data USES kernels)
-target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb)
+target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb
+                                        PkgConfig::utf8proc)
 
 kerf_layer(eval USES models data)
 target_link_libraries(kerf_eval PRIVATE Boost::headers)

@@ -13,6 +13,7 @@
 #include <zlib.h>
 
 #include "kerf/base/parallel.h"
+#include "kerf/data/dataset.h"
 
 #include "support/damage.h"
 #include "support/support.h"
@@ -216,6 +217,36 @@ TEST_F(ImageFiles, EncodedPngsReadBackTheSame) {
   const ImageFile mask = read(encode_png(Tensor::from(Bytes{0, 1, 255}, {1, 3, 1}), palette));
   EXPECT_THAT(to_doubles(mask.pixels), ElementsAre(0, 1, 255));
   EXPECT_EQ(mask.palette[1], palette[1]);
+}
+
+TEST_F(ImageFiles, AnUprightImagePairsWithItsOneBitMask) {
+  const TemporaryFolder data;
+  write_file(data / "a.png", png_of({3, 2, 8, 0}, {0, 1, 2, 3, 0, 4, 5, 6}, png_chunk("eXIf", exif_of(6))));
+  write_file(data / "a_mask.png", png_of({2, 3, 1, 0}, {0, 0x80, 0, 0, 0, 0x40}));
+  EXPECT_THAT(to_doubles(Dataset::open(data.path()).mask(0)), ElementsAre(1, 0, 0, 0, 0, 1));
+  write_file(data / "a_mask.png", png_of({3, 2, 1, 0}, {0, 0x80, 0, 0}));
+  EXPECT_THAT(error_of([&] { Dataset::open(data.path()); }),
+              AllOf(HasSubstr("orientation 6"), HasSubstr("--ignore-exif")));
+  EXPECT_THAT(to_doubles(Dataset::open(data.path(), {.ignore_exif = true}).image(0)), ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
+TEST_F(ImageFiles, GapsInAFloatImageAreFilledAndVoid) {
+  const TemporaryFolder data;
+  write_file(data / "a.tif", tiff_of(Tensor::from(std::vector<float>{1, NAN, 3}, {1, 3, 1})));
+  write_file(data / "a_mask.png", png_of({3, 1, 8, 0}, {0, 0, 1, 1}));
+  const Dataset set = Dataset::open(data.path());
+  EXPECT_THAT(to_doubles(set.image(0)), ElementsAre(1, 2, 3));
+  EXPECT_THAT(to_doubles(set.mask(0)), ElementsAre(0, 255, 1));
+  EXPECT_THAT(set.warnings(), testing::Contains(HasSubstr("a.tif has 1 NaN")));
+}
+
+TEST_F(ImageFiles, AlphaIsAChannelOnRequestAndMayHoldAMask) {
+  const TemporaryFolder data;
+  write_file(data / "a.png", png_of({2, 1, 8, 4}, {0, 10, 20, 30, 40}));
+  write_file(data / "a_mask.png", png_of({2, 1, 8, 4}, {0, 0, 0, 0, 255}));
+  EXPECT_THAT(to_doubles(Dataset::open(data.path()).image(0)), ElementsAre(10, 30));
+  EXPECT_THAT(to_doubles(Dataset::open(data.path(), {.alpha = true}).image(0)), ElementsAre(10, 20, 30, 40));
+  EXPECT_THAT(to_doubles(Dataset::open(data.path()).mask(0)), ElementsAre(0, 1));
 }
 
 TEST_F(ImageFiles, EveryOrientationIsTurnedUpright) {

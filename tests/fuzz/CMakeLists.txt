@@ -16,3 +16,5 @@ kerf_fuzzer(safetensors)
 
 kerf_fuzzer(torch_file models/weights/pickle.cpp models/weights/torch_file.cpp)
 target_link_libraries(fuzz_torch_file PRIVATE PkgConfig::zip)
+
+kerf_fuzzer(label_text data/csv.cpp data/run_length.cpp data/labels/shapes.cpp)

@@ -5,6 +5,7 @@ namespace kerf::cli {
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(demo_command());
+  commands.push_back(check_command());
   commands.push_back(train_command());
   commands.push_back(eval_command());
   commands.push_back(score_command());

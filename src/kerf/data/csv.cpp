@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::string_view kFormulaStarts = "=+-@\t\r'";
 
-/// The separator that the most lines hold outside quotes. A title or a decimal comma cannot outvote the header and rows.
+/// The separator that the most lines hold outside quotes. A title or a decimal comma cannot outvote the header and
+/// rows.
 char find_separator(std::string_view text) {
   std::array<int, kSeparators.size()> lines{};
   std::array<bool, kSeparators.size()> in_line{};
@@ -112,6 +113,11 @@ std::string csv_cell(std::string_view text) {
 std::string_view cell_text(std::string_view cell) {
   const bool is_guarded = cell.size() > 1 && cell[0] == '\'' && kFormulaStarts.find(cell[1]) != std::string_view::npos;
   return cell.substr(is_guarded ? 1 : 0);
+}
+
+std::vector<std::string> read_lines(const fs::path& file) {
+  const std::string text = read_text_file(file);
+  return split(text, text.find('\n') == std::string::npos ? '\r' : '\n');
 }
 
 std::string read_text_file(const fs::path& file) {

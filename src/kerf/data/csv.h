@@ -27,5 +27,7 @@ std::string_view cell_text(std::string_view cell);
 
 /// A text file without its byte-order mark. UTF-16 and UTF-32 are refused by name.
 std::string read_text_file(const fs::path& file);
+/// Its lines, trimmed.
+std::vector<std::string> read_lines(const fs::path& file);
 
 }  // namespace kerf

@@ -30,6 +30,18 @@ void doubt_instance_ids(Survey& survey) {
       survey.reading.entries[index].mask, present, in_one_piece);
 }
 
+/// Such as "crack" and "crack.", or "oil stain" and "oil_stain".
+void doubt_similar_names(const std::vector<std::string>& classes, Findings& findings) {
+  std::map<std::string, std::string> first_of;
+  for (const std::string& name : classes) {
+    std::string letters = name;
+    std::erase_if(letters, [](char letter) { return std::string_view(" ._-").find(letter) != std::string_view::npos; });
+    const auto [first, is_new] = first_of.emplace(letters, name);
+    if (!is_new)
+      findings.warn("'{0}' and '{1}' are two classes; if they are one, pass --map '{1}:{0}'", first->second, name);
+  }
+}
+
 void doubt_labels(Survey& survey) {
   Findings& findings = survey.reading.findings;
   const auto is_all_void = [](const Sample& sample) { return sample.void_pixels == sample.size.area(); };
@@ -39,6 +51,7 @@ void doubt_labels(Survey& survey) {
   for (const Sample& sample : survey.samples) {
     if (sample.gaps > 0) findings.warn("{} has {} NaN or infinite pixels, which are void", sample.path, sample.gaps);
   }
+  doubt_similar_names(survey.resolved.classes, findings);
   doubt_instance_ids(survey);
 }
 
@@ -115,7 +128,8 @@ std::vector<std::string> Dataset::description() const {
   std::vector<std::string> lines{"layout: " + survey_->reading.description};
   if (samples().empty()) return lines;
   std::string images = fmt::format("images: {}, {} (height x width)", size(), describe_sizes(samples()));
-  if (format().channels > 0) images += fmt::format(", {} of {}", count_of(format().channels, "channel"), name_of(format().dtype));
+  if (format().channels > 0)
+    images += fmt::format(", {} of {}", count_of(format().channels, "channel"), name_of(format().dtype));
   lines.push_back(images);
   lines.push_back(fmt::format("classes: {}, {} a pixel: {}", classes().size(), multilabel() ? "any number" : "one",
                               list_some(classes(), 24)));

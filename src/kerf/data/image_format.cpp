@@ -68,7 +68,8 @@ ImageFormat common_format(std::span<const ImageSummary> images, Findings& findin
   if (images.empty()) return {};
   std::map<std::pair<int, bool>, std::vector<const ImageSummary*>> families;
   for (const ImageSummary& image : images) families[family_of(image)].push_back(&image);
-  const auto& most = std::ranges::max_element(families, {}, [](const auto& family) { return family.second.size(); })->second;
+  const auto& most =
+      std::ranges::max_element(families, {}, [](const auto& family) { return family.second.size(); })->second;
 
   ImageFormat format{.dtype = most.front()->dtype};
   for (const ImageSummary& image : images) {
@@ -90,7 +91,8 @@ Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::pat
   Tensor fitted = with_channels(picture, format.channels, path);
   if (fitted.dtype() == format.dtype) return fitted;
   Tensor wide = Tensor::empty(fitted.shape(), format.dtype);
-  std::ranges::transform(fitted.span<uint8_t>(), wide.data<uint16_t>(), [](uint8_t value) { return value * kWidening; });
+  std::ranges::transform(fitted.span<uint8_t>(), wide.data<uint16_t>(),
+                         [](uint8_t value) { return value * kWidening; });
   return wide;
 }
 

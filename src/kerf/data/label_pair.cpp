@@ -24,7 +24,8 @@ std::optional<std::pair<std::string, std::string>> parse_layer_name(const fs::pa
   const std::string stem = without_image_extension(name.native());
   const auto is_label = [&](const std::string& text) { return labels.empty() || find_label(labels, text); };
   // The longest label that is known, or else the shortest.
-  for (size_t cut = labels.empty() ? stem.rfind('_') : stem.find('_'); cut != std::string::npos; cut = stem.find('_', cut + 1)) {
+  for (size_t cut = labels.empty() ? stem.rfind('_') : stem.find('_'); cut != std::string::npos;
+       cut = stem.find('_', cut + 1)) {
     const std::string label = stem.substr(cut + 1);
     const bool may_be_folder = labels.empty() && name.has_parent_path();
     if (is_label(label) && !may_be_folder) return std::pair(stem.substr(0, cut), label);
@@ -33,7 +34,8 @@ std::optional<std::pair<std::string, std::string>> parse_layer_name(const fs::pa
   if (const std::string first = *name.begin(); is_label(first)) return std::pair(stem.substr(first.size() + 1), first);
   const fs::path folder = name.parent_path();
   if (!is_label(folder.filename())) return {};
-  return std::pair(without_image_extension((folder.parent_path() / name.filename()).native()), folder.filename().native());
+  return std::pair(without_image_extension((folder.parent_path() / name.filename()).native()),
+                   folder.filename().native());
 }
 
 /// What `kerf predict` may save beside a mask.
@@ -47,15 +49,19 @@ Reading read_mask_folder(const fs::path& folder, const DataOptions& options, con
   std::vector<FoundFile> files = find_images(folder);
   std::erase_if(files, is_extra);
   const auto is_layer = [&](const FoundFile& file) { return parse_layer_name(file.name, labels).has_value(); };
-  const bool has_layers = options.multilabel.value_or(false) && std::ranges::all_of(files, is_layer);
-  Reading reading{.description = "masks in " + folder.native(), .form = has_layers ? LabelForm::layers : LabelForm::masks};
+  const auto may_be_layer = [](const FoundFile& file) { return parse_layer_name(file.name, {}).has_value(); };
+  const bool has_layers = options.multilabel.value_or(false) && std::ranges::any_of(files, is_layer) &&
+                          std::ranges::all_of(files, may_be_layer);
+  Reading reading{.description = "masks in " + folder.native(),
+                  .form = has_layers ? LabelForm::layers : LabelForm::masks};
   std::map<std::string, Entry> layered;
   for (const FoundFile& file : files) {
     if (!has_layers) {
       reading.entries.push_back({.name = file.name, .mask = file.path});
       continue;
     }
-    const auto [name, label] = *parse_layer_name(file.name, labels);
+    // A model may know labels that this truth lacks.
+    const auto [name, label] = *parse_layer_name(file.name, is_layer(file) ? labels : Strings());
     Entry& entry = layered.try_emplace(name, Entry{.name = name, .size_origin = file.path}).first->second;
     entry.regions.push_back(layer_file(label, file.path, options));
   }
@@ -95,12 +101,14 @@ std::vector<std::optional<size_t>> match_entries(const Reading& predicted, const
       if (found == by_tail.end()) continue;
       // One of the two names must end in the whole of the other: a/1 is no prediction for b/1.
       std::vector<size_t> rivals = found->second;
-      if (tail != key_of(entry.name)) std::erase_if(rivals, [&](size_t i) { return key_of(predicted.entries[i].name) != tail; });
+      if (tail != key_of(entry.name))
+        std::erase_if(rivals, [&](size_t i) { return key_of(predicted.entries[i].name) != tail; });
       if (rivals.empty()) continue;
       match = rivals.front();
       const std::string& name = predicted.entries[*match].name;
       if (rivals.size() > 1) {
-        findings.problem("both {} and {} may be the prediction for {}", name, predicted.entries[rivals[1]].name, entry.name);
+        findings.problem("both {} and {} may be the prediction for {}", name, predicted.entries[rivals[1]].name,
+                         entry.name);
       } else if (const auto [first, is_new] = taken_by.emplace(*match, &entry); !is_new) {
         findings.problem("{} may be the prediction for {} or for {}", name, first->second->name, entry.name);
       }

@@ -61,19 +61,22 @@ std::string difference(const Survey& first, const Survey& second) {
 }
 
 [[noreturn]] void fail_without_layout(const fs::path& path) {
-  require(fs::is_directory(path), "{} is not a run-length CSV, COCO or LabelMe JSON, or a list of images and masks", path);
+  require(fs::is_directory(path), "{} is not a run-length CSV, COCO or LabelMe JSON, or a list of images and masks",
+          path);
   std::vector<std::string> images;
   std::string tables;
   for (const fs::path& file : list_files(path)) {
     if (is_image_name(file)) images.push_back(file);
     if (tables.empty() && (file.extension() == ".csv" || file.extension() == ".json")) {
-      tables = fmt::format(" If {} holds the labels, give it in place of the folder to learn what it lacks.", path / file);
+      tables =
+          fmt::format(" If {} holds the labels, give it in place of the folder to learn what it lacks.", path / file);
     }
   }
   require(!images.empty(), "no images in {}; expected PNG, JPEG, BMP or TIFF files", path);
-  fail("found no labels for the {} in {} ({}). Expected images/ beside masks/, a.jpg beside a_mask.png, Pascal VOC, "
-       "Cityscapes, lists, COCO, LabelMe or a run-length CSV.{} For other layouts, pass --images GLOB --masks GLOB",
-       count_of(std::ssize(images), "image"), path, list_some(images, 3), tables);
+  fail(
+      "found no labels for the {} in {} ({}). Expected images/ beside masks/, a.jpg beside a_mask.png, Pascal VOC, "
+      "Cityscapes, lists, COCO, LabelMe or a run-length CSV.{} For other layouts, pass --images GLOB --masks GLOB",
+      count_of(std::ssize(images), "image"), path, list_some(images, 3), tables);
 }
 
 }  // namespace

@@ -18,8 +18,8 @@ std::vector<int64_t> parse_values(std::string_view text) {
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n"));
     const std::optional<int64_t> value = parse_number<int64_t>(word);
-    require(value && *value >= 0 && *value <= kMaxRunValue,
-            "expected 'start length' pairs of whole numbers, got '{}'", word.substr(0, 30));
+    require(value && *value >= 0 && *value <= kMaxRunValue, "expected 'start length' pairs of whole numbers, got '{}'",
+            word.substr(0, 30));
     values.push_back(*value);
     text = trim(text.substr(word.size()));
   }

@@ -16,7 +16,7 @@ struct Sample {
   Size size;
   std::vector<int64_t> pixels;  ///< per class
   int64_t void_pixels = 0;
-  int64_t gaps = 0;  ///< pixels that were NaN or infinite in the image, and are void
+  int64_t gaps = 0;         ///< pixels that were NaN or infinite in the image, and are void
   std::string given_split;  ///< "train", "val" or "test", where the data itself says so
   uint64_t digest = 0;      ///< of the image's pixels
 };

@@ -45,9 +45,9 @@ void count_pixels(const Tensor& labels, bool is_multilabel, Sample& sample) {
     return;
   }
   const size_t planes = sample.pixels.size();
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == 1) ++sample.pixels[i % planes];
-    if (values[i] == kVoid && i % planes == 0) ++sample.void_pixels;
+  for (size_t pixel = 0; pixel < values.size(); pixel += planes) {
+    if (values[pixel] == kVoid) ++sample.void_pixels;
+    for (size_t plane = 0; plane < planes; ++plane) sample.pixels[plane] += values[pixel + plane] == 1 ? 1 : 0;
   }
 }
 
@@ -201,9 +201,9 @@ void Survey::count_labels(std::vector<FirstLook>& looks) {
   std::ranges::transform(looks, samples.begin(), &FirstLook::sample);
 
   if (const int64_t images = std::ssize(covered) - std::ranges::count(covered, 0); images > 0) {
-    reading.findings.note("shapes of different classes overlap on {} in {}: the smaller is on top (--multilabel keeps both)",
-                          count_of(std::accumulate(covered.begin(), covered.end(), int64_t{0}), "pixel"),
-                          count_of(images, "image"));
+    reading.findings.note(
+        "shapes of different classes overlap on {} in {}: the smaller is on top (--multilabel keeps both)",
+        count_of(std::accumulate(covered.begin(), covered.end(), int64_t{0}), "pixel"), count_of(images, "image"));
   }
 }
 

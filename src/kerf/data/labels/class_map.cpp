@@ -5,6 +5,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/labels/folded.h"
 #include "kerf/tensor/labels.h"
 
 namespace kerf {
@@ -13,7 +14,7 @@ std::string label_key(std::string_view label) {
   label = trim(label);
   const std::optional<double> number = parse_number<double>(label);
   const bool is_whole = number && std::abs(*number) < 1e9 && *number == std::floor(*number);
-  return is_whole ? fmt::to_string(static_cast<int>(*number)) : lowercase(label);
+  return is_whole ? fmt::to_string(static_cast<int>(*number)) : folded(label);
 }
 
 std::optional<int> find_label(const std::vector<std::string>& labels, std::string_view label) {

@@ -23,7 +23,8 @@ std::optional<NamedColor> parse_row(std::vector<std::string> cells) {
   std::erase(cells, "");
   for (const int width : {1, 3}) {
     for (int first = static_cast<int>(cells.size()) - width; first >= 0; --first) {
-      const std::optional<Color> color = parse_color(fmt::to_string(fmt::join(std::span(cells).subspan(first, width), " ")));
+      const std::optional<Color> color =
+          parse_color(fmt::to_string(fmt::join(std::span(cells).subspan(first, width), " ")));
       // Without its #, a word such as "facade" is a colour only in the last place.
       const bool is_doubtful = width == 1 && !cells[first].starts_with('#') && first + 1 < std::ssize(cells);
       if (!color || is_doubtful) continue;
@@ -47,7 +48,8 @@ bool is_header(const CsvRow& row) {
 ColorTable read_color_table(const fs::path& file) {
   const std::vector<CsvRow> rows = read_csv(file);
   // All up to a header is a title. Without one, a first row that is no colour may be a misspelt class.
-  const auto first_color = std::ranges::find_if(rows, [](const CsvRow& row) { return parse_row(row.cells).has_value(); });
+  const auto first_color =
+      std::ranges::find_if(rows, [](const CsvRow& row) { return parse_row(row.cells).has_value(); });
   const bool has_header = first_color != rows.begin() && is_header(first_color[-1]);
 
   ColorTable table;
@@ -55,7 +57,8 @@ ColorTable read_color_table(const fs::path& file) {
     const std::optional<NamedColor> entry = parse_row(row.cells);
     require(entry.has_value(), "{}, line {}: expected name,#RRGGBB or the header name,color; got '{}'", file, row.line,
             list_some(row.cells));
-    require(!find_label(table.names, entry->name), "{}, line {}: the name '{}' stands twice", file, row.line, entry->name);
+    require(!find_label(table.names, entry->name), "{}, line {}: the name '{}' stands twice", file, row.line,
+            entry->name);
     require(!find_label(table.colors, color_text(entry->color)), "{}, line {}: the colour {} stands twice", file,
             row.line, color_text(entry->color));
     require(table.names.size() < kMaxClasses, "{} has more rows than the limit of {} classes", file, kMaxClasses);

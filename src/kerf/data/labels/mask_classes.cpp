@@ -21,7 +21,8 @@ void number_rules(const std::vector<std::string>& value_names, DataOptions& opti
   const GivenClasses given(options);
   const bool has_rules_between_classes = !options.map.empty();
   const std::vector<std::string>& class_names = given.names.empty() ? value_names : given.names;
-  const std::vector<std::string>& from_names = value_names.empty() && !has_rules_between_classes ? given.names : value_names;
+  const std::vector<std::string>& from_names =
+      value_names.empty() && !has_rules_between_classes ? given.names : value_names;
   const auto number_of = [](const std::string& label, const std::vector<std::string>& names) {
     if (parse_range(label) || label == "*") return label;
     const std::optional<int> index = find_label(names, label);
@@ -70,7 +71,8 @@ std::vector<int> tabulate(const DataOptions& options, int no_class) {
 int nearest_color(const std::vector<Color>& colors, Color color) {
   const auto distance = [&](const Color& other) {
     int sum = 0;
-    for (int channel = 0; channel < 3; ++channel) sum += (color[channel] - other[channel]) * (color[channel] - other[channel]);
+    for (int channel = 0; channel < 3; ++channel)
+      sum += (color[channel] - other[channel]) * (color[channel] - other[channel]);
     return sum;
   };
   return static_cast<int>(std::ranges::min_element(colors, {}, distance) - colors.begin());
@@ -116,7 +118,8 @@ MaskClasses::MaskClasses(std::span<const MaskFile> masks, std::vector<std::strin
   const auto shows_255 = [&](const MaskFile& mask) {
     return std::ranges::any_of(mask.levels, [&](const Level& level) { return value_of(mask, level) == kVoid; });
   };
-  if (!ClassMap(options).target("255") && std::ranges::any_of(masks, shows_255)) options.void_labels.emplace_back("255");
+  if (!ClassMap(options).target("255") && std::ranges::any_of(masks, shows_255))
+    options.void_labels.emplace_back("255");
   constexpr std::string_view kMeanings[] = {"", "their values are the classes", "their grey levels are the classes",
                                             "black and white; white (255) is the foreground, not void",
                                             "their colours are the classes"};
@@ -162,16 +165,18 @@ void MaskClasses::name_classes(std::span<const MaskFile> masks, const std::vecto
   }
   for (size_t value = 0; value < names.size(); ++value) highest = std::max(highest, class_of_value_[value]);
   if (!given.count && highest >= kMaxClasses) {
-    fail("{} holds the value {}, and the limit is {} classes. If the values are instance ids, pass --map 1-65535:1; "
-         "else merge classes with --map, or declare the value with --void",
-         holder != nullptr ? holder->path : "--map", highest, kMaxClasses);
+    fail(
+        "{} holds the value {}, and the limit is {} classes. If the values are instance ids, pass --map 1-65535:1; "
+        "else merge classes with --map, or declare the value with --void",
+        holder != nullptr ? holder->path : "--map", highest, kMaxClasses);
   }
   class_count_ = given.count ? *given.count + first_plane : std::max(highest + 1, 2);
   const bool is_background_gone = options.zero_is_void && !given.count && highest == 0;
   require(class_count_ > 1 && !is_background_gone,
           "there is a single class, which leaves nothing to learn: the background is a class too. Keep 0 as a class, "
           "with --classes 2, or pass --multilabel");
-  require<UsageError>(class_count_ <= kMaxClasses, "masks hold at most {} labels beside the background", kMaxClasses - 1);
+  require<UsageError>(class_count_ <= kMaxClasses, "masks hold at most {} labels beside the background",
+                      kMaxClasses - 1);
 
   // A merged class bears the names of all its values.
   std::vector<std::string> classes(class_count_);
@@ -204,11 +209,13 @@ Tensor MaskClasses::labels(const MaskFile& mask) const {
   if (stray != nullptr) {
     require(values_ == MaskValues::color, "{} is in colour, where values are expected. Give its colours with --colors",
             mask.path);
-    fail("{} has {} in colours that the table lacks, such as {} at {}. Add them, or pass --stray-colors nearest or void",
-         mask.path, count_of(stray_pixels, "pixel"), color_text(stray->color), first_position(mask, stray->value));
+    fail(
+        "{} has {} in colours that the table lacks, such as {} at {}. Add them, or pass --stray-colors nearest or void",
+        mask.path, count_of(stray_pixels, "pixel"), color_text(stray->color), first_position(mask, stray->value));
   }
-  require(outside.empty(), "{} holds the value {}, outside the classes 0..{}. Mend it, or pass --void, --map or --classes",
-          mask.path, list_some(outside), class_count_ - 1);
+  require(outside.empty(),
+          "{} holds the value {}, outside the classes 0..{}. Mend it, or pass --void, --map or --classes", mask.path,
+          list_some(outside), class_count_ - 1);
   const Tensor labels = replace_levels(mask, classes);
   return is_multilabel_ ? to_planes(labels, class_count_ - 1) : labels;
 }

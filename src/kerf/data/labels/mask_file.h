@@ -10,7 +10,7 @@
 namespace kerf {
 
 enum class MaskStorage {
-  grey,        ///< three equal channels too
+  grey,  ///< three equal channels too
   palette,
   rgb,         ///< the values only number the file's own colours
   prediction,  ///< in kerf's own palette, so the values are classes
@@ -25,10 +25,10 @@ struct Level {
 
 /// Counts that tell the soft edges of a black-and-white mask from classes drawn in grey.
 struct EdgeCounts {
-  int64_t bright = 0;      ///< pixels of 192 and above
-  int64_t grey = 0;        ///< neither black nor white
-  int64_t flat_grey = 0;   ///< those with four equal neighbours
-  int64_t middle = 0;      ///< from 64 to 191
+  int64_t bright = 0;           ///< pixels of 192 and above
+  int64_t grey = 0;             ///< neither black nor white
+  int64_t flat_grey = 0;        ///< those with four equal neighbours
+  int64_t middle = 0;           ///< from 64 to 191
   int64_t middle_on_slope = 0;  ///< those with a darker and a brighter neighbour
 };
 

@@ -22,13 +22,15 @@ const MaskFile* find_mask(const Masks& masks, const std::function<bool(const Mas
   return found == masks.end() ? nullptr : *found;
 }
 
-bool holds(const MaskFile& mask, int value) { return std::ranges::binary_search(mask.levels, value, {}, &Level::value); }
+bool holds(const MaskFile& mask, int value) {
+  return std::ranges::binary_search(mask.levels, value, {}, &Level::value);
+}
 
 bool is_zero_and_one(const MaskFile& mask) {
   const bool has_small_levels = mask.storage == MaskStorage::grey && mask.levels.back().value <= 1;
   return !mask.is_lossy && (has_small_levels || std::ranges::all_of(mask.levels, [](const Level& level) {
-           return level.color == kBlack || level.color == Color{1, 1, 1};
-         }));
+                              return level.color == kBlack || level.color == Color{1, 1, 1};
+                            }));
 }
 
 /// Whether the greys between black and white lie along edges, or are a few stray pixels, rather than fill areas.
@@ -67,9 +69,10 @@ class Decision {
     if (has_palettes() && has_meaningless_palettes()) return MaskValues::index;
     if (may_be_binary() && is_black_and_white()) return MaskValues::binary;
     if (const MaskFile* mask = find_mask(masks_, &MaskFile::is_lossy)) {
-      fail("{} is a JPEG, which blurs the values of a mask that is not black and white. Save the masks as PNG, or "
-           "give their colours with --colors and --stray-colors nearest",
-           mask->path);
+      fail(
+          "{} is a JPEG, which blurs the values of a mask that is not black and white. Save the masks as PNG, or "
+          "give their colours with --colors and --stray-colors nearest",
+          mask->path);
     }
     const MaskValues values = has_palettes() ? read_palettes() : MaskValues::index;
     if (values != MaskValues::color) doubt_mixed_foregrounds();
@@ -116,9 +119,10 @@ class Decision {
                std::ranges::none_of(mask.levels, [&](const Level& level) { return is_bright(mask, level); });
       };
       if (const MaskFile* mask = find_mask(masks_, is_dim)) {
-        fail("{} holds values up to {}, but the masks are read as black and white, where all below 128 is background. "
-             "Pass --mask-values index, and --map to merge classes",
-             mask->path, mask->levels.back().value);
+        fail(
+            "{} holds values up to {}, but the masks are read as black and white, where all below 128 is background. "
+            "Pass --mask-values index, and --map to merge classes",
+            mask->path, mask->levels.back().value);
       }
     }
     const bool is_numbered = values == MaskValues::index || values == MaskValues::grey;
@@ -132,7 +136,9 @@ class Decision {
       const Color color = *parse_color(text);
       return color != kBlack && color != kWhite && pixels_of_color_.contains(color);
     };
-    const auto is_number = [&](const auto& entry) { return entry.first[0] < options_.palette.size() || entry.first == kWhite; };
+    const auto is_number = [&](const auto& entry) {
+      return entry.first[0] < options_.palette.size() || entry.first == kWhite;
+    };
     return all_colors(is_grey) && !all_colors([](Color c) { return c == kBlack || c == kWhite; }) &&
            find_mask(masks_, &MaskFile::is_lossy) == nullptr && std::ranges::all_of(pixels_of_color_, is_number) &&
            std::ranges::none_of(options_.palette, is_in_table);
@@ -143,7 +149,8 @@ class Decision {
     std::ranges::stable_sort(colors, std::greater(), &std::pair<Color, int64_t>::second);
     std::vector<std::string> texts;
     texts.reserve(colors.size());
-    for (const auto& [color, pixels] : colors) texts.push_back(fmt::format("{} ({} pixels)", color_text(color), pixels));
+    for (const auto& [color, pixels] : colors)
+      texts.push_back(fmt::format("{} ({} pixels)", color_text(color), pixels));
     fail("the masks, such as {}, are in colour: {}. Give the classes with --colors FILE, a CSV of name,#RRGGBB rows",
          example.path, list_some(texts, 40));
   }
@@ -219,9 +226,10 @@ class Decision {
     const MaskFile* with_one = find_mask(masks_, [](const MaskFile& mask) { return holds(mask, 1); });
     const MaskFile* with_255 = find_mask(masks_, [](const MaskFile& m) { return holds(m, 0) && holds(m, kVoid); });
     if (with_one == nullptr || with_255 == nullptr) return;
-    fail("{} holds 1 and {} holds 255, and no mask holds both. Pass --mask-values binary if both are the foreground, "
-         "or --void 255 if 255 is unlabelled",
-         with_one->path, with_255->path);
+    fail(
+        "{} holds 1 and {} holds 255, and no mask holds both. Pass --mask-values binary if both are the foreground, "
+        "or --void 255 if 255 is unlabelled",
+        with_one->path, with_255->path);
   }
 
   /// Greys such as 0, 128 and 255 are three classes spread out to be seen, not 129 classes and void.

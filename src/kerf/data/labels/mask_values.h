@@ -1,4 +1,5 @@
-// Deciding, once for a whole set, what the values in its masks mean. Where two readings differ, it stops and names both.
+// Deciding, once for a whole set, what the values in its masks mean. Where two readings differ, it stops and names
+// both.
 #pragma once
 
 #include <span>

@@ -32,8 +32,9 @@ Strings spell_classes(const Strings& found, const GivenClasses& given, bool has_
   }
   const int count = *given.count - (has_background ? 1 : 0);
   if (!std::ranges::all_of(found, is_number)) {
-    require(std::ssize(found) == count, "--classes is {}, but there are {}{}: {}. Give the classes by name", *given.count,
-            count_of(std::ssize(found), "label"), has_background ? " and the background" : "", list_some(found, 10));
+    require(std::ssize(found) == count, "--classes is {}, but there are {}{}: {}. Give the classes by name",
+            *given.count, count_of(std::ssize(found), "label"), has_background ? " and the background" : "",
+            list_some(found, 10));
     return found;
   }
   Strings numbers;
@@ -128,7 +129,8 @@ std::vector<RegionClasses::Stroke> RegionClasses::strokes_of(std::span<const Reg
   return strokes;
 }
 
-RegionClasses::Painting RegionClasses::paint(std::span<const Region> regions, Size size, const std::string& image) const {
+RegionClasses::Painting RegionClasses::paint(std::span<const Region> regions, Size size,
+                                             const std::string& image) const {
   std::vector<Stroke> strokes = strokes_of(regions, size, image);
   if (is_multilabel_) return {.labels = paint_planes(std::move(strokes), size)};
   return paint_classes(std::move(strokes), size, image);

@@ -17,7 +17,8 @@ struct Corner {
 void require_near_image(Point point, Size size) {
   const double reach = 4.0 * std::max(size.height, size.width) + 1000;
   require(std::abs(point.x) <= reach && std::abs(point.y) <= reach,
-          "the point ({}, {}) lies far outside an image {} wide and {} high", point.x, point.y, size.width, size.height);
+          "the point ({}, {}) lies far outside an image {} wide and {} high", point.x, point.y, size.width,
+          size.height);
 }
 
 std::vector<Corner> to_grid(std::span<const Point> points, Size size, int scale, double offset) {
@@ -88,7 +89,8 @@ void join_tip(Corner before, Corner tip, Corner after, int64_t bottom, Rows& row
 std::vector<Run> fill_coco_polygon(std::span<const Point> points, Size size) {
   const std::vector<Corner> corners = to_grid(points, size, kFine, 0.5);
   std::vector<int64_t> crossings;
-  for (size_t i = 0; i < corners.size(); ++i) add_crossings(corners[i], corners[(i + 1) % corners.size()], size, crossings);
+  for (size_t i = 0; i < corners.size(); ++i)
+    add_crossings(corners[i], corners[(i + 1) % corners.size()], size, crossings);
   std::ranges::sort(crossings);
   std::vector<Run> runs;
   for (size_t i = 1; i < crossings.size(); i += 2) runs.push_back({crossings[i - 1], crossings[i] - crossings[i - 1]});

@@ -1,6 +1,7 @@
 // Masks in the same folders as their images, told apart by name (a.jpg, a_mask.png) or by extension (a.jpg, a.png).
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "kerf/data/layouts/names.h"
 #include "kerf/data/layouts/pairing.h"
@@ -15,6 +16,11 @@ int mask_rank(const fs::path& file) {
   return has_extension(file, ".tif") || has_extension(file, ".tiff") ? 1 : 0;
 }
 
+bool is_mask_folder(const fs::path& folder) {
+  const NameParts name = parse_name(folder.native());
+  return name.role == Role::mask && name.rest.empty();
+}
+
 std::optional<Reading> pair_within_folders(const Tree& tree, const DataOptions& options,
                                            const std::function<bool(const fs::path&)>& is_mask) {
   std::vector<NamedFile> images;
@@ -27,9 +33,9 @@ std::optional<Reading> pair_within_folders(const Tree& tree, const DataOptions& 
     }
   }
   // A mask whose folder holds no images belongs to another layout.
-  std::map<std::string, int> images_in;
-  for (const NamedFile& image : images) ++images_in[image.folder];
-  std::erase_if(masks, [&](const NamedFile& mask) { return !images_in.contains(mask.folder); });
+  std::set<std::string> folders;
+  for (const NamedFile& image : images) folders.insert(image.folder);
+  std::erase_if(masks, [&](const NamedFile& mask) { return !folders.contains(mask.folder); });
   return pair_files(images, masks, options);
 }
 
@@ -47,7 +53,9 @@ Readings read_beside(const Tree& tree, const DataOptions& options) {
       int& lowest = lowest_rank.emplace(stem_of(file), mask_rank(file)).first->second;
       lowest = std::min(lowest, mask_rank(file));
     }
-    const auto outranks_twin = [&](const fs::path& file) { return mask_rank(file) > lowest_rank[stem_of(file)]; };
+    const auto outranks_twin = [&](const fs::path& file) {
+      return mask_rank(file) > lowest_rank[stem_of(file)] && std::ranges::none_of(file.parent_path(), is_mask_folder);
+    };
     reading = pair_within_folders(tree, options, outranks_twin);
     told_by = "extension";
   }

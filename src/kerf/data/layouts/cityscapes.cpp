@@ -13,14 +13,40 @@ struct Label {
 };
 
 /// In the order of their ids.
-constexpr Label kLabels[] = {
-    {"unlabeled"},          {"ego vehicle"},  {"rectification border"}, {"out of roi"},       {"static"},
-    {"dynamic"},            {"ground"},       {"road", true},           {"sidewalk", true},   {"parking"},
-    {"rail track"},         {"building", true}, {"wall", true},         {"fence", true},      {"guard rail"},
-    {"bridge"},             {"tunnel"},       {"pole", true},           {"polegroup"},        {"traffic light", true},
-    {"traffic sign", true}, {"vegetation", true}, {"terrain", true},    {"sky", true},        {"person", true},
-    {"rider", true},        {"car", true},    {"truck", true},          {"bus", true},        {"caravan"},
-    {"trailer"},            {"train", true},  {"motorcycle", true},     {"bicycle", true}};
+constexpr Label kLabels[] = {{"unlabeled"},
+                             {"ego vehicle"},
+                             {"rectification border"},
+                             {"out of roi"},
+                             {"static"},
+                             {"dynamic"},
+                             {"ground"},
+                             {"road", true},
+                             {"sidewalk", true},
+                             {"parking"},
+                             {"rail track"},
+                             {"building", true},
+                             {"wall", true},
+                             {"fence", true},
+                             {"guard rail"},
+                             {"bridge"},
+                             {"tunnel"},
+                             {"pole", true},
+                             {"polegroup"},
+                             {"traffic light", true},
+                             {"traffic sign", true},
+                             {"vegetation", true},
+                             {"terrain", true},
+                             {"sky", true},
+                             {"person", true},
+                             {"rider", true},
+                             {"car", true},
+                             {"truck", true},
+                             {"bus", true},
+                             {"caravan"},
+                             {"trailer"},
+                             {"train", true},
+                             {"motorcycle", true},
+                             {"bicycle", true}};
 
 /// The files whose stems end in `suffix`, under the part before it, which no two frames share.
 std::vector<NamedFile> frames(const Tree& tree, std::string_view suffix) {

@@ -1,5 +1,6 @@
 // COCO's instance files: polygons, and run lengths as lists or as compressed strings.
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <nlohmann/json.hpp>
@@ -22,7 +23,7 @@ RunSource read_polygons(const json& parts) {
   for (const json& part : parts) {
     require(part.is_array() && part.size() % 2 == 0, "expected each polygon as a list of x, y pairs");
     std::vector<Point>& corners = polygons.emplace_back();
-    for (size_t i = 0; i < part.size(); i += 2) corners.push_back({part[i].get<double>(), part[i + 1].get<double>()});
+    for (size_t i = 0; i < part.size(); i += 2) corners.push_back({number_of(part[i]), number_of(part[i + 1])});
   }
   return [polygons = std::move(polygons)](Size size) {
     std::vector<Run> runs;
@@ -40,16 +41,18 @@ RunSource read_counts(const json& encoded) {
     counts = unpack_counts(stored.get<std::string>());
   } else {
     for (const json& count : stored) {
-      const std::optional<int64_t> whole = parse_number<int64_t>(count.dump());
-      require(whole.has_value(), "expected whole numbers as counts, got {}", count.dump().substr(0, 30));
-      counts.push_back(*whole);
+      const double number = number_of(count);
+      require(number == std::floor(number) && std::abs(number) <= kMaxRunValue,
+              "expected whole numbers as counts, got {}", number);
+      counts.push_back(static_cast<int64_t>(number));
     }
   }
-  const double height = encoded.at("size").at(0).get<double>();
-  const double width = encoded.at("size").at(1).get<double>();
+  const double height = number_of(encoded.at("size").at(0));
+  const double width = number_of(encoded.at("size").at(1));
   return [counts = std::move(counts), height, width](Size size) {
     require(height == size.height && width == size.width,
-            "the counts are for an image of {}x{}, but it is {}x{} (width x height)", width, height, size.width, size.height);
+            "the counts are for an image of {}x{}, but it is {}x{} (width x height)", width, height, size.width,
+            size.height);
     return runs_of_counts(counts, size);
   };
 }
@@ -68,8 +71,8 @@ class CocoFile {
     }
     int64_t number = 0;
     for (const json& annotation : document.at("annotations")) {
-      const std::string origin = fmt::format("{}, annotation {}", path_,
-                                             annotation.contains("id") ? text_of(annotation["id"]) : fmt::to_string(number));
+      const std::string origin = fmt::format(
+          "{}, annotation {}", path_, annotation.contains("id") ? text_of(annotation["id"]) : fmt::to_string(number));
       gather_problems(origin, reading_.findings, [&] { read_annotation(annotation, origin); });
       ++number;
     }
@@ -82,7 +85,8 @@ class CocoFile {
     for (const json& category : categories) {
       const std::string id = id_in(category, "id");
       const std::string name(trim(text_of(category.at("name"))));
-      require(name_of_.emplace(id, name.empty() ? id : name).second, "two categories have the id {}", id);
+      require(name_of_.emplace(id, name.empty() || name == "null" ? id : name).second, "two categories have the id {}",
+              id);
       by_id.emplace(parse_number<int>(id).value_or(0), name_of_[id]);
     }
     for (auto& [id, name] : by_id) reading_.names.push_back(std::move(name));
@@ -111,7 +115,8 @@ class CocoFile {
     require(annotation.contains("segmentation") && !annotation["segmentation"].empty(),
             "it has no segmentation, and a box alone would count as background. Outline it, or remove it");
     const json& shape = annotation["segmentation"];
-    Region region{name->second, origin, RunOrder::columns, shape.is_object() ? read_counts(shape) : read_polygons(shape)};
+    Region region{name->second, origin, RunOrder::columns,
+                  shape.is_object() ? read_counts(shape) : read_polygons(shape)};
     // An image that is missing has been reported already.
     if (entry->second) reading_.entries[*entry->second].regions.push_back(std::move(region));
   }
@@ -128,7 +133,9 @@ class CocoFile {
 /// Captions, keypoints, boxes and panoptic segments come in files of the same build.
 bool has_instance_masks(const json& document) {
   const json& annotations = document.at("annotations");
-  const auto has_mask = [](const json& a) { return a.contains("segmentation") && !a["segmentation"].empty() && !a.contains("keypoints"); };
+  const auto has_mask = [](const json& a) {
+    return a.contains("segmentation") && !a["segmentation"].empty() && !a.contains("keypoints");
+  };
   return document.contains("images") && std::any_of(annotations.begin(), annotations.end(), has_mask);
 }
 
@@ -139,13 +146,15 @@ Readings read_coco(const Tree& tree, const DataOptions&) {
   Findings damage;
   std::optional<ImageFinder> finder;
   for_each_json(tree, "annotations", damage, [&](const fs::path& file, const json& document) {
-    const bool is_all_clean = document.contains("images") && document.at("annotations").empty() && !split_of_label_file(file).empty();
+    const bool is_all_clean =
+        document.contains("images") && document.at("annotations").empty() && !split_of_label_file(file).empty();
     if (!tree.is_label_file && !has_instance_masks(document) && !is_all_clean) return;
     if (!finder) finder.emplace(tree.images);
     parts.push_back(CocoFile(tree, file).read(document, *finder));
   });
   Readings readings = join_parts(std::move(parts));
-  if (!damage.problems.empty() && readings.empty()) readings.push_back({.description = "COCO", .form = LabelForm::shapes});
+  if (!damage.problems.empty() && readings.empty())
+    readings.push_back({.description = "COCO", .form = LabelForm::shapes});
   for (Reading& reading : readings) reading.findings.append(damage);
   return readings;
 }

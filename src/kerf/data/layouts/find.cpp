@@ -21,10 +21,14 @@ struct Finder {
 };
 
 constexpr Finder kFinders[] = {
-    {Layout::lists, read_lists, true},      {Layout::voc, read_voc, false},
-    {Layout::cityscapes, read_cityscapes, false}, {Layout::folders, read_folders, false},
-    {Layout::beside, read_beside, false},   {Layout::csv, read_run_length_tables, true},
-    {Layout::coco, read_coco, true},        {Layout::labelme, read_labelme, true},
+    {Layout::lists, read_lists, true},
+    {Layout::voc, read_voc, false},
+    {Layout::cityscapes, read_cityscapes, false},
+    {Layout::folders, read_folders, false},
+    {Layout::beside, read_beside, false},
+    {Layout::csv, read_run_length_tables, true},
+    {Layout::coco, read_coco, true},
+    {Layout::labelme, read_labelme, true},
 };
 
 Tree tree_of_folder(const fs::path& folder) {
@@ -66,7 +70,7 @@ std::vector<std::string> read_class_names(const Tree& tree, Findings& findings) 
   constexpr std::string_view kFiles[] = {"class_names.txt", "classes.txt", "labels.txt"};
   for (const fs::path& file : tree.others) {
     if (std::ranges::count(kFiles, lowercase(file.native())) == 0) continue;
-    std::vector<std::string> names = split(read_text_file(tree.label_root / file), '\n');
+    std::vector<std::string> names = read_lines(tree.label_root / file);
     std::erase_if(names, [](const std::string& name) { return name.empty() || name == "__ignore__"; });
     if (names.size() < 2 || names.size() > kMaxClasses) continue;
     findings.note("class names from {}", file);
@@ -103,6 +107,22 @@ void settle_missing_masks(Reading& reading, MissingMasks rule) {
   if (clean > 0) reading.findings.note("{} without a mask, taken as clean", count_of(clean, "image"));
   if (left_out.empty()) return;
   reading.findings.warn("left out {}: {}", count_of(std::ssize(left_out), "unlabelled image"), list_some(left_out));
+}
+
+/// Folders of images that a reading never touches may be a part of the data that lies in another layout.
+void report_unused_folders(const Tree& tree, Reading& reading) {
+  std::set<fs::path> used;
+  for (const Entry& entry : reading.entries) {
+    used.insert({entry.image.parent_path(), entry.mask.parent_path()});
+    for (const Region& region : entry.regions) used.insert(fs::path(region.origin).parent_path());
+  }
+  std::vector<std::string> unused;
+  for (const fs::path& image : tree.images) {
+    if (!used.contains((tree.root / image).parent_path())) unused.push_back(image);
+  }
+  if (unused.empty()) return;
+  reading.findings.warn("left out {} outside this layout: {}", count_of(std::ssize(unused), "image file"),
+                        list_some(unused));
 }
 
 void finish(Reading& reading, const DataOptions& options) {
@@ -182,6 +202,9 @@ Readings find_readings(const fs::path& path, const DataOptions& options) {
     for (Reading& reading : finder.read(tree, options)) {
       reading.layout = finder.layout;
       if (reading.selector.empty()) reading.selector = "--layout " + to_text(finder.layout);
+      // VOC has further folders of its own, and tables report their unlabelled images themselves.
+      if (!is_label_file && finder.layout != Layout::voc && finder.layout != Layout::csv)
+        report_unused_folders(tree, reading);
       if (finder.layout != Layout::lists && !is_label_file) apply_name_lists(tree, reading);
       const bool needs_names = reading.names.empty() && options.classes.empty() && reading.form != LabelForm::layers;
       if (needs_names) reading.names = read_class_names(tree, reading.findings);

@@ -61,8 +61,8 @@ Readings read_folders(const Tree& tree, const DataOptions& options) {
     for (const auto& [image_family, images] : image_families) {
       std::optional<Reading> reading = pair_files(images, masks, options);
       if (!reading) continue;
-      reading->description = fmt::format("{} with masks in {}/",
-                                         image_family.empty() ? "images" : image_family + "/", mask_family);
+      reading->description =
+          fmt::format("{} with masks in {}/", image_family.empty() ? "images" : image_family + "/", mask_family);
       reading->selector = "--images and --masks";
       readings.push_back(std::move(*reading));
     }

@@ -41,7 +41,8 @@ Reading pair_on_wildcards(const std::vector<FoundFile>& images, const std::vecto
       reading.findings.problem("{} and {} would share one mask. Narrow --images", first->second, image.path);
     }
     const std::vector<std::string>& found = masks_of[key];
-    if (found.size() > 1) reading.findings.problem("{} has several masks: {}. Narrow --masks", image.path, list_some(found));
+    if (found.size() > 1)
+      reading.findings.problem("{} has several masks: {}. Narrow --masks", image.path, list_some(found));
     Entry entry{.name = image.name, .image = image.path, .split = split_of_folders(image.name)};
     if (found.empty()) {
       entry.missing_mask = fmt::format("{} with its wildcards as '{}'", options.masks, key);
@@ -100,7 +101,8 @@ Reading read_globs(const fs::path& root, const DataOptions& options) {
   // *.png matches a_mask.png too.
   std::set<fs::path> mask_paths;
   for (const FoundFile& mask : masks) mask_paths.insert(fs::absolute(mask.path).lexically_normal());
-  std::erase_if(images, [&](const FoundFile& f) { return mask_paths.contains(fs::absolute(f.path).lexically_normal()); });
+  std::erase_if(images,
+                [&](const FoundFile& f) { return mask_paths.contains(fs::absolute(f.path).lexically_normal()); });
   require(!images.empty(), "--masks {} matches all that --images {} does", options.masks, options.images);
 
   const bool both_are_globs = is_glob(options.images) && is_glob(options.masks);

@@ -1,5 +1,7 @@
 #include "kerf/data/layouts/label_json.h"
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include "kerf/base/error.h"
@@ -57,6 +59,12 @@ void gather_problems(const std::string& origin, Findings& findings, const std::f
 }
 
 std::string text_of(const nlohmann::json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+
+double number_of(const nlohmann::json& value) {
+  const std::optional<double> number = value.is_number() ? value.get<double>() : parse_number<double>(text_of(value));
+  if (!number || !std::isfinite(*number)) fail("expected a number, got '{}'", text_of(value).substr(0, 30));
+  return *number;
+}
 
 std::optional<Size> size_in(const nlohmann::json& object, const char* height, const char* width) {
   const auto side = [&](const char* name) {

@@ -24,6 +24,9 @@ void gather_problems(const std::string& origin, Findings& findings, const std::f
 /// A string as it is, and anything else as JSON spells it: ids and labels come as both.
 std::string text_of(const nlohmann::json& value);
 
+/// A number, or a string that spells one.
+double number_of(const nlohmann::json& value);
+
 /// The size that two members give, if both are there and positive.
 std::optional<Size> size_in(const nlohmann::json& object, const char* height, const char* width);
 

@@ -26,8 +26,10 @@ std::vector<Run> fill_line(const std::vector<Point>& points, Size size) {
     const double length = std::hypot(to.x - from.x, to.y - from.y);
     if (length == 0) continue;
     const Point side{(from.y - to.y) * kPenRadius / length, (to.x - from.x) * kPenRadius / length};
-    const Point corners[] = {{from.x + side.x, from.y + side.y}, {to.x + side.x, to.y + side.y},
-                             {to.x - side.x, to.y - side.y},     {from.x - side.x, from.y - side.y}};
+    const Point corners[] = {{from.x + side.x, from.y + side.y},
+                             {to.x + side.x, to.y + side.y},
+                             {to.x - side.x, to.y - side.y},
+                             {from.x - side.x, from.y - side.y}};
     std::ranges::copy(fill_labelme_polygon(corners, size), std::back_inserter(runs));
   }
   return unite_runs(std::move(runs));
@@ -51,7 +53,7 @@ std::vector<Run> fill_shape(const std::string& type, const std::vector<Point>& p
 
 Region read_shape(const json& shape, const std::string& origin) {
   std::vector<Point> points;
-  for (const json& point : shape.at("points")) points.push_back({point.at(0).get<double>(), point.at(1).get<double>()});
+  for (const json& point : shape.at("points")) points.push_back({number_of(point.at(0)), number_of(point.at(1))});
   const bool has_type = shape.contains("shape_type") && !shape["shape_type"].is_null();
   const std::string type = has_type ? lowercase(text_of(shape["shape_type"])) : "polygon";
   const std::string label(trim(text_of(shape.at("label"))));
@@ -84,7 +86,8 @@ Readings read_labelme(const Tree& tree, const DataOptions&) {
                 .size = size_in(document, "imageHeight", "imageWidth"),
                 .size_origin = tree.label_root / file};
     for (const json& shape : document["shapes"]) {
-      entry.regions.push_back(read_shape(shape, fmt::format("{}, shape {}", entry.size_origin, entry.regions.size() + 1)));
+      entry.regions.push_back(
+          read_shape(shape, fmt::format("{}, shape {}", entry.size_origin, entry.regions.size() + 1)));
     }
     reading.entries.push_back(std::move(entry));
   });

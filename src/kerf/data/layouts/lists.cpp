@@ -41,7 +41,7 @@ std::string_view take_name(std::string_view& line) {
 std::vector<Line> read_list(const fs::path& file) {
   std::vector<Line> lines;
   int number = 0;
-  for (const std::string& text : split(read_text_file(file), '\n')) {
+  for (const std::string& text : read_lines(file)) {
     ++number;
     std::string_view left = text;
     const std::string_view image = take_name(left);

@@ -7,6 +7,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
 #include "kerf/data/image_file.h"
+#include "kerf/data/labels/folded.h"
 #include "kerf/data/split.h"
 
 namespace kerf {
@@ -102,7 +103,7 @@ std::vector<std::string> tails_of(std::string_view path) {
 
 ImageFinder::ImageFinder(const std::vector<fs::path>& images) {
   for (const fs::path& image : images) {
-    for (const std::string& tail : tails_of(lowercase(without_image_extension(image.native())))) {
+    for (const std::string& tail : tails_of(folded(without_image_extension(image.native())))) {
       by_tail_[tail].push_back(&image);
     }
   }
@@ -119,7 +120,7 @@ std::vector<fs::path> ImageFinder::matches(std::string_view name, const fs::path
   // A path from another machine, or from outside the tree, is trusted only as far as it leads to an image.
   const bool is_foreign = given.is_absolute() || stem.starts_with("../") || stem.find(":/") == 1;
   std::vector<fs::path> matches;
-  for (const std::string& tail : tails_of(lowercase(stem))) {
+  for (const std::string& tail : tails_of(folded(stem))) {
     if (const auto found = by_tail_.find(tail); found != by_tail_.end()) {
       for (const fs::path* image : found->second) matches.push_back(*image);
     }

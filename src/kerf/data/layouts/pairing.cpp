@@ -42,7 +42,8 @@ std::vector<Match> match_keys(const Strings& images, const Strings& masks) {
   std::unordered_map<std::string, int> votes;
   for (int mask = 0; mask < std::ssize(masks); ++mask) {
     const std::string_view key = masks[mask];
-    for (size_t cut = key.size(); cut != std::string::npos && cut > 0; cut = key.find_last_of(kNameSeparators, cut - 1)) {
+    for (size_t cut = key.size(); cut != std::string::npos && cut > 0;
+         cut = key.find_last_of(kNameSeparators, cut - 1)) {
       const auto image = image_of.find(key.substr(0, cut));
       if (image == image_of.end()) continue;
       candidates[mask].push_back({mask, image->second, std::string(key.substr(cut))});
@@ -53,7 +54,8 @@ std::vector<Match> match_keys(const Strings& images, const Strings& masks) {
   // 1_2_mask may belong to 1 or to 1_2: the more common suffix decides.
   std::vector<Match> matches;
   for (const std::vector<Match>& rivals : candidates) {
-    if (!rivals.empty()) matches.push_back(std::ranges::max(rivals, {}, [&](const Match& m) { return votes[m.suffix]; }));
+    if (!rivals.empty())
+      matches.push_back(std::ranges::max(rivals, {}, [&](const Match& m) { return votes[m.suffix]; }));
   }
   return matches;
 }

@@ -20,9 +20,9 @@ using Strings = std::vector<std::string>;
 const Strings kImageHeaders = {"filename", "imagename", "imageid", "imagepath", "image", "imgid",
                                "img",      "file",      "path",    "id",        "name"};
 const Strings kGluedHeaders = {"imageidclassid", "imagelabel", "imageclass"};
-const Strings kClassHeaders = {"classname", "classid",    "class",    "labelname", "labelid",  "label",
+const Strings kClassHeaders = {"classname",    "classid",    "class",    "labelname", "labelid",  "label",
                                "categoryname", "categoryid", "category", "defect",    "celltype", "organ"};
-const Strings kRunHeaders = {"encodedpixels", "maskrle",      "rlemask",    "rle",      "runs", "runlength",
+const Strings kRunHeaders = {"encodedpixels", "maskrle",    "rlemask",  "rle",    "runs", "runlength",
                              "segmentation",  "annotation", "encoding", "pixels", "mask", "predicted"};
 
 std::string simplified(std::string_view header) {
@@ -147,7 +147,8 @@ class Table {
 
   void add_row(const CsvRow& row, std::map<std::string, Entry>& entries) const {
     const size_t width = rows_[header_].cells.size();
-    const bool is_wider = row.cells.size() > width && !std::ranges::all_of(std::span(row.cells).subspan(width), &std::string::empty);
+    const bool is_wider =
+        row.cells.size() > width && !std::ranges::all_of(std::span(row.cells).subspan(width), &std::string::empty);
     require(!is_wider, "the row has {} cells, and the header {}", row.cells.size(), width);
 
     const auto [name, label] = identify(row);
@@ -217,7 +218,8 @@ void add_clean_images(Reading& reading, const Tree& tree, const std::set<std::st
   }
   if (clean > 0) reading.findings.note("{} without a row, taken as clean", count_of(clean, "image"));
   if (!unlabelled.empty()) {
-    reading.findings.warn("left out {}: {}", count_of(std::ssize(unlabelled), "unlabelled image"), list_some(unlabelled));
+    reading.findings.warn("left out {}: {}", count_of(std::ssize(unlabelled), "unlabelled image"),
+                          list_some(unlabelled));
   }
 }
 
@@ -225,7 +227,8 @@ void add_clean_images(Reading& reading, const Tree& tree, const std::set<std::st
 std::set<std::string> images_of_other_splits(const Tree& tree, const DataOptions& options, const ImageFinder& finder) {
   std::set<std::string> images;
   const std::string own_split = split_of_label_file(tree.others.front().filename());
-  for (const fs::path& file : fs::directory_iterator(fs::absolute(tree.label_root / tree.others.front()).parent_path())) {
+  for (const fs::path& file :
+       fs::directory_iterator(fs::absolute(tree.label_root / tree.others.front()).parent_path())) {
     const std::string split = split_of_label_file(file.filename());
     if (!has_extension(file, ".csv") || own_split.empty() || split.empty() || split == own_split) continue;
     const Table table(file, options);
