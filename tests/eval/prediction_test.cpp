@@ -6,8 +6,10 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/random.h"
+#include "kerf/data/image_file.h"
 #include "kerf/eval/pipeline.h"
 #include "kerf/eval/rule_search.h"
+#include "kerf/eval/validator.h"
 
 #include "support/support.h"
 
@@ -49,6 +51,29 @@ TEST_P(Prediction, TilesAndFlipsChangeNothingForANetworkWithoutContext) {
     EXPECT_TRUE(
         is_close(tiled.read(image, {.probabilities = true}).probabilities, to_doubles(whole.probabilities), 1e-5));
   }
+}
+
+TEST_P(Prediction, ValidationCreditsEachImageWithItsOwnPixels) {
+  // Sizes alternate, so the batches are not in the order of the images. Image i has i pixels of class 1.
+  const TemporaryFolder folder;
+  for (int index = 0; index < 5; ++index) {
+    const Tensor mask = Tensor::zeros({2 + index % 2, 4, 1}, DType::u8);
+    std::fill_n(mask.data<uint8_t>(), index, 1);
+    for (const char* kind : {"images", "masks"})
+      write_file(folder / kind / fmt::format("{}.png", index), encode_png(mask));
+  }
+  const Validator validator(Dataset::open(folder.path()), {1, 2, 3, 4}, device());
+  const auto always_one = [](const Tensor& images) {
+    const Tensor logits = Tensor::zeros({images.nhwc().n, 1, 1, 2}, DType::f32);
+    for (int64_t at = 1; at < logits.numel(); at += 2) logits.span<float>()[at] = 1;
+    return logits.to(images.device());
+  };
+  const auto height = [](const Tensor&, const Tensor& masks) {
+    return Tensor::from(std::vector{static_cast<float>(masks.nhwc().h)}, masks.device());
+  };
+  const Scores scores = validator.score(always_one, height);
+  EXPECT_DOUBLE_EQ(*scores[Metric::image_accuracy], (1 / 12.0 + 2 / 8.0 + 3 / 12.0 + 4 / 8.0) / 4);
+  EXPECT_DOUBLE_EQ(*scores.loss, (24 * 3 + 16 * 2) / 40.0);
 }
 
 TEST(Tiles, CoverEveryLengthWithWeightsThatSumToOne) {

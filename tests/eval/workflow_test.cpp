@@ -95,11 +95,8 @@ TEST_F(Workflow, ValidationEvalAndSavedMasksAgree) {
 
   const Model model = Model::load(run, {});
   const Validator validator(trial.data, trial.selection.indices, Device::cpu);
-  const Scores validated = validator.score(
-      [&](const Tensor& images) { return model.logits(images); },
-      [](const Tensor&, const Tensor& masks) { return Tensor::from(std::vector{static_cast<float>(masks.nhwc().w)}); });
+  const Scores validated = validator.score([&](const Tensor& images) { return model.logits(images); });
   for (const Metric metric : metrics_for(false)) EXPECT_EQ(validated[metric], sheet.scores[metric]);
-  EXPECT_DOUBLE_EQ(*validated.loss, (6 * 27 * 27 + 2 * 28 * 28) / (6 * 27 + 2 * 28.0));
 
   const Extras all{.overlay = true, .entropy = true, .probabilities = true};
   predict({.runs = {run}, .images = data / "images", .out = folder / "out", .extras = all, .compute = kOnCpu});

@@ -25,7 +25,7 @@ class EvalCommand : public Command {
     }
     const Evaluation evaluation = evaluate(options_);
     if (!csv_.empty()) save_image_scores(csv_, evaluation.sheet);
-    return {.text = fmt::format("{} images, {} split\n\n{}\n{}", evaluation.sheet.scores.images, evaluation.split,
+    return {.text = fmt::format("{} images (split: {})\n\n{}\n{}", evaluation.sheet.scores.images, evaluation.split,
                                 as_text(evaluation.sheet), quartile_table(evaluation.quartiles).text()),
             .json = as_json(evaluation)};
   }

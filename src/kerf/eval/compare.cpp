@@ -31,8 +31,8 @@ std::vector<int> blocks_of(const std::vector<ScoredRun>& runs) {
   std::map<std::vector<std::string>, int> numbers;
   std::vector<int> blocks;
   for (const ScoredRun& run : runs) {
-    std::vector<std::string> names;
-    for (const ImageCounts& image : run.sheet.tally.images) names.push_back(image.name);
+    std::vector<std::string> names(run.sheet.tally.images.size());
+    std::ranges::transform(run.sheet.tally.images, names.begin(), &ImageCounts::name);
     blocks.push_back(numbers.emplace(names, numbers.size()).first->second);
   }
   return blocks;

@@ -66,6 +66,7 @@ Table contrast_table(std::string title, const std::vector<Contrast>& contrasts) 
 Html interval_plot(const Contrast& contrast, const std::vector<RunGroup>& groups) {
   if (!contrast.test) return {};
   std::vector<Interval> intervals;
+  intervals.reserve(groups.size());
   for (size_t group = 0; group < groups.size(); ++group) {
     intervals.push_back({.name = label(group) + ' ' + groups[group].name,
                          .centre = contrast.test->means[group],
@@ -95,7 +96,7 @@ void save_page(const fs::path& file, const Comparison& comparison) {
     require(read_file(file).find(fmt::format("<title>{}<", kTitle)) != std::string::npos,
             "{} holds something other than a comparison; choose another --out", file);
   }
-  Html body = markup("<p>{}. Each group was scored on the same {}.</p>{}", describe(comparison.metric),
+  Html body = markup("<p>The score is {}. Each group was scored on the same {}.</p>{}", describe(comparison.metric),
                      comparison.image_sets == 1 ? "images" : fmt::format("{} sets of images", comparison.image_sets),
                      html_table(group_table(comparison)));
   if (const std::optional<TukeyTest>& test = comparison.overall.test) {

@@ -9,6 +9,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
+#include "kerf/data/image_file.h"
 #include "kerf/data/listing.h"
 #include "kerf/data/picture.h"
 #include "kerf/eval/pipeline.h"
@@ -33,6 +34,8 @@ std::vector<FoundFile> find_inputs(const PredictOptions& options) {
 }
 
 Ensemble load_models(const PredictOptions& options) {
+  require<UsageError>(std::ranges::none_of(options.runs, is_image_name),
+                      "IMAGES is one folder, file or glob; put a glob in quotes, so that the shell leaves it alone");
   if (!options.foreign.replaces(options.runs)) {
     require<UsageError>(options.foreign_classes == ClassList(), "a run knows its own --classes and --multilabel");
     return {options.runs, options.compute.resolve(), options.views};

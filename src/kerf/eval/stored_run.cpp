@@ -31,7 +31,12 @@ DataOptions overridden(DataOptions base, DataOptions changes) {
 
 std::optional<Split> stored_split(const StoredRun& run, const Dataset& data) {
   const fs::path file = run.folder / "split.csv";
-  return run.is_run && fs::exists(file) ? load_split(file, data.samples()) : std::nullopt;
+  if (!run.is_run || !fs::exists(file)) return std::nullopt;
+  try {
+    return load_split(file, data.samples());
+  } catch (const Error& error) {
+    fail("{}. To use the images that are there, whatever their split, pass --split all", error.what());
+  }
 }
 
 std::string default_split(const Dataset& data, bool is_training_data) {
@@ -117,7 +122,11 @@ Selection select_images(const Dataset& data, const std::vector<StoredRun>& runs,
   for (size_t other = 1; other < runs.size() && selection.split != "train"; ++other) {
     leave_out_training_images(selection, runs[other], data);
   }
-  note("using the {} split: {} images", selection.split, selection.indices.size());
+  if (selection.split == "all") {
+    note("using all {} images, since the data has no split of its own", selection.indices.size());
+  } else {
+    note("using the {} split: {} images", selection.split, selection.indices.size());
+  }
   return selection;
 }
 

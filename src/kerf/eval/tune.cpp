@@ -4,6 +4,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/median.h"
 #include "kerf/base/text.h"
 
 namespace kerf {
@@ -22,10 +23,10 @@ void check_options(const TuneOptions& options) {
 }
 
 RuleGrid grid_for(const TuneOptions& options, const Trial& trial) {
-  std::vector<int64_t> areas;
-  for (const int index : trial.selection.indices) areas.push_back(trial.data.samples()[index].size.area());
-  std::ranges::sort(areas);
-  RuleGrid grid = RuleGrid::for_images_of(areas[areas.size() / 2]);
+  std::vector<int64_t> areas(trial.selection.indices.size());
+  std::ranges::transform(trial.selection.indices, areas.begin(),
+                         [&](int index) { return trial.data.samples()[index].size.area(); });
+  RuleGrid grid = RuleGrid::for_images_of(median(areas));
   const auto replace = [](auto& values, const auto& given) {
     if (!given.empty()) values.assign(given.begin(), given.end());
   };

@@ -30,7 +30,8 @@ svg text { fill: var(--faint); font-size: 12px; }
 .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: .6rem; }
 .cards div { padding: .6rem .8rem; border-radius: 6px; background: var(--card); color: var(--faint); font-size: .85rem; }
 .cards b { display: block; color: var(--ink); font-size: 1.6rem; }
-.scroll { margin-bottom: .8rem; overflow-x: auto; }
+.tables { display: flex; flex-wrap: wrap; gap: .4rem 2.5rem; align-items: start; }
+.scroll { max-width: 100%; margin-bottom: .8rem; overflow-x: auto; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .6rem; border-bottom: 1px solid var(--line); text-align: right; }
 th { color: var(--faint); font-weight: 600; }
@@ -89,7 +90,7 @@ Html embedded_jpeg(std::string_view jpeg, std::string_view description) {
 }
 
 std::string html_page(std::string_view title, const Html& body) {
-  return markup(R"(<!DOCTYPE html>
+  return fmt::format(R"(<!DOCTYPE html>
 <html lang=en><head><meta charset=utf-8>
 <meta name=viewport content="width=device-width, initial-scale=1">
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -97,8 +98,7 @@ std::string html_page(std::string_view title, const Html& body) {
 <body><h1>{0}</h1>
 {2}</body></html>
 )",
-                title, kStyle, body)
-      .source();
+                     Html::escape(title).source(), kStyle, body.source());
 }
 
 }  // namespace kerf

@@ -4,13 +4,15 @@
 #include <nlohmann/json.hpp>
 
 #include "kerf/base/text.h"
-#include "kerf/data/colors.h"
 #include "kerf/data/csv.h"
 #include "kerf/eval/page/charts.h"
 #include "kerf/eval/page/report_sections.h"
 
 namespace kerf {
 namespace {
+
+/// Told apart without telling red from green.
+constexpr std::array<Color, 4> kCurveColors{kChartBlue, {235, 130, 30}, {135, 145, 155}, {165, 90, 190}};
 
 double number_in(const CsvRow& row, size_t column) {
   return column < row.cells.size() ? parse_number<double>(row.cells[column]).value_or(NAN) : NAN;
@@ -28,7 +30,7 @@ Html chart_of(const std::vector<CsvRow>& rows, LineChart chart, bool (*is_shown)
   const std::vector<std::string>& names = rows.front().cells;
   for (size_t column = 1; column < names.size(); ++column) {
     if (!is_shown(names[column])) continue;
-    Series series{.name = names[column], .color = class_colors()[1 + chart.series.size() % kMaxClasses]};
+    Series series{.name = names[column], .color = kCurveColors[chart.series.size() % kCurveColors.size()]};
     for (const CsvRow& row : std::span(rows).subspan(1)) {
       series.points.push_back({number_in(row, 0), number_in(row, column)});
     }

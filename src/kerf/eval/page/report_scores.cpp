@@ -36,21 +36,23 @@ Html headline(const Trial& trial, const Evaluation& evaluation) {
   Html cards;
   for (const Metric metric : metrics)
     cards += markup("<div><b>{}</b>{}</div>", format_score(scores[metric]), describe(metric));
-  return markup("<p>Scored on {} images: the {} split of {}{}{}.</p>\n<div class=cards>{}</div>\n", scores.images,
-                evaluation.split, trial.source.empty() ? "the run's data" : trial.source.native(),
+  return markup("<p>Scored on {} images: {} of {}{}{}.</p>\n<div class=cards>{}</div>\n", scores.images,
+                evaluation.split == "all" ? "all" : fmt::format("the {} split", evaluation.split),
+                trial.source.empty() ? "the run's data" : trial.source.native(),
                 trial.ensemble.predictor().views().tta ? ", with flips" : "", trial.rules ? ", under tuned rules" : "",
                 cards);
 }
 
 Html scores_section(const ScoreSheet& sheet) {
-  Html tables = html_table(metric_table(sheet.scores));
+  Html tables = html_table(class_table(sheet.scores));
+  tables += html_table(metric_table(sheet.scores));
   if (sheet.scores.classes.multilabel) tables += html_table(steel_table(sheet.scores));
   if (!sheet.subsets.empty()) tables += html_table(subset_table(sheet));
   return section(
       "Scores",
       "IoU, Dice, precision and recall pool the pixels of all images. A dash means undefined, as for a class "
       "that is in neither truth nor prediction; means leave such classes out.",
-      markup("{}{}", html_table(class_table(sheet.scores)), columns(tables)));
+      markup("<div class=tables>{}</div>", tables));
 }
 
 Html confusion_section(const Tally& tally) {
