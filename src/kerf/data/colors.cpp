@@ -35,13 +35,13 @@ std::optional<Color> parse_hexadecimal(std::string_view digits) {
 }  // namespace
 
 std::span<const Color> class_colors() {
-  static const std::array<Color, 256> kColors = [] {
+  static const std::array<Color, 256> all_colors = [] {
     std::array<Color, 256> colors{};
     for (int index = 1; index < kVoid; ++index) colors[index] = color_of_class(index);
     colors[kVoid] = {255, 255, 255};
     return colors;
   }();
-  return kColors;
+  return all_colors;
 }
 
 std::optional<Color> parse_color(std::string_view text) {

@@ -17,7 +17,7 @@ struct LabelPair {
 /// A multi-label folder holds STEM_LABEL.png or LABEL/STEM.png. Masks in the palette of `class_colors` are kerf's own
 /// predictions, whose indices are final; all others go through the options' void values and map, so a prediction may
 /// hold kVoid.
-LabelPair open_label_pair(const fs::path& predicted, const fs::path& truth, const DataOptions& options = {},
+LabelPair open_label_pair(const fs::path& predicted_path, const fs::path& truth_path, const DataOptions& given = {},
                           std::optional<Size> size = {});
 
 }  // namespace kerf

@@ -41,6 +41,7 @@ std::optional<Split> load_split(const fs::path& file, std::span<const Sample> sa
   if (added.size() == samples.size()) return {};
 
   std::vector<std::string> gone;
+  gone.reserve(split_of.size());
   for (const auto& [name, part] : split_of) gone.push_back(name);
   require(gone.empty(), "{} names {} that the data no longer has: {}", file, count_of(std::ssize(gone), "image"),
           list_some(gone));

@@ -14,8 +14,6 @@
 namespace kerf {
 namespace {
 
-constexpr int kValueCount = 1 << 16;
-
 /// Rewrites rules that speak of names in numbers, so that they hold without the file that gave the names.
 void number_rules(const std::vector<std::string>& value_names, DataOptions& options) {
   const GivenClasses given(options);
@@ -56,14 +54,15 @@ std::vector<int> tabulate(const DataOptions& options, int no_class) {
     require<UsageError>(number || ClassMap::is_void(target), "--map: expected one class after ':', got {}", target);
     return number.value_or(no_class);
   };
-  std::vector<int> classes(kValueCount);
+  std::vector<int> classes(kMaskValueCount);
   std::iota(classes.begin(), classes.end(), options.zero_is_void ? -1 : 0);
   if (map.fallback()) std::ranges::fill(classes, class_of(*map.fallback()));
   if (options.zero_is_void) classes[0] = no_class;
   classes[kVoid] = no_class;
-  for (auto rule = map.rules().rbegin(); rule != map.rules().rend(); ++rule) {  // the first rule wins
-    const auto [first, last] = parse_range(rule->from).value_or(std::pair(0, -1));
-    for (int value = first; value <= std::min(last, kValueCount - 1); ++value) classes[value] = class_of(rule->to);
+  const std::vector<ClassMap::Rule> backwards(map.rules().rbegin(), map.rules().rend());
+  for (const ClassMap::Rule& rule : backwards) {  // the first rule wins
+    const auto [first, last] = parse_range(rule.from).value_or(std::pair(0, -1));
+    for (int value = first; value <= std::min(last, kMaskValueCount - 1); ++value) classes[value] = class_of(rule.to);
   }
   return classes;
 }

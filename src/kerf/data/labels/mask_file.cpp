@@ -10,8 +10,6 @@
 namespace kerf {
 namespace {
 
-constexpr int kValueCount = 1 << 16;
-
 Tensor take_channel(const Tensor& pixels, int channel) {
   const Nhwc shape = pixels.nhwc();
   Tensor taken = Tensor::empty({shape.h, shape.w, 1}, pixels.dtype());
@@ -38,7 +36,7 @@ bool all_pixels(const Tensor& pixels, Test holds) {
 Tensor to_whole_numbers(const Tensor& floats, const fs::path& path) {
   Tensor whole = Tensor::empty(floats.shape(), DType::u16);
   std::ranges::transform(floats.span<float>(), whole.data<uint16_t>(), [&](float value) {
-    require(value >= 0 && value < kValueCount && value == std::floor(value),
+    require(value >= 0 && value < kMaskValueCount && value == std::floor(value),
             "{} holds the value {}; a mask holds whole numbers from 0 to 65535", path, value);
     return static_cast<uint16_t>(value);
   });
@@ -48,7 +46,7 @@ Tensor to_whole_numbers(const Tensor& floats, const fs::path& path) {
 /// A drawing in one colour on a transparent sheet has its shape in the alpha channel alone.
 bool is_drawn_in_alpha(const Tensor& pixels) {
   const int alpha = pixels.nhwc().c - 1;
-  const int opaque = pixels.dtype() == DType::u8 ? 255 : kValueCount - 1;
+  const int opaque = pixels.dtype() == DType::u8 ? 255 : kMaskValueCount - 1;
   return all_pixels(pixels, [&](auto* pixel, auto* first) { return std::equal(pixel, pixel + alpha, first); }) &&
          !all_pixels(pixels, [&](auto* pixel, auto*) { return pixel[alpha] == opaque; });
 }
@@ -67,7 +65,8 @@ Tensor number_colors(const Tensor& pixels, std::vector<Color>& palette, const fs
     if (packed != std::exchange(previous, packed)) {
       number = number_of.emplace(packed, palette.size()).first->second;
       if (number == std::ssize(palette)) palette.push_back({pixel[0], pixel[1], pixel[2]});
-      require(number < kValueCount, "{} has over {} colours, so it is a photograph and not a mask", path, kValueCount);
+      require(number < kMaskValueCount, "{} has over {} colours, so it is a photograph and not a mask", path,
+              kMaskValueCount);
     }
     value = number;
     pixel += shape.c;
@@ -76,7 +75,7 @@ Tensor number_colors(const Tensor& pixels, std::vector<Color>& palette, const fs
 }
 
 std::vector<Level> count_levels(const Tensor& values, const std::vector<Color>& palette, int bits) {
-  std::vector<int64_t> counts(values.dtype() == DType::u8 ? 256 : kValueCount);
+  std::vector<int64_t> counts(values.dtype() == DType::u8 ? 256 : kMaskValueCount);
   dispatch<uint8_t, uint16_t>(values.dtype(), [&]<class T>() {
     // By runs, since one counter that is raised at every pixel stalls the processor.
     const std::span<T> all = values.span<T>();
@@ -91,7 +90,7 @@ std::vector<Level> count_levels(const Tensor& values, const std::vector<Color>& 
   for (int value = 0; value < std::ssize(counts); ++value) {
     if (counts[value] > 0) levels.push_back({.value = value, .pixels = counts[value]});
   }
-  const int white = bits < 8 ? (1 << bits) - 1 : levels.back().value > 255 ? kValueCount - 1 : 255;
+  const int white = bits < 8 ? (1 << bits) - 1 : levels.back().value > 255 ? kMaskValueCount - 1 : 255;
   for (Level& level : levels) {
     const auto grey = static_cast<uint8_t>(level.value * 255 / white);
     level.color = palette.empty() ? Color{grey, grey, grey} : palette[level.value];

@@ -9,6 +9,9 @@
 
 namespace kerf {
 
+/// A mask's values have at most 16 bits.
+inline constexpr int kMaskValueCount = 1 << 16;
+
 enum class MaskStorage {
   grey,  ///< three equal channels too
   palette,

@@ -45,7 +45,9 @@ void add_crossings(Corner from, Corner to, Size size, std::vector<int64_t>& cros
   const int64_t steps = is_flat ? to.x - from.x : to.y - from.y;
   const double slope = static_cast<double>(is_flat ? to.y - from.y : to.x - from.x) / std::max<int64_t>(steps, 1);
   const auto at = [&](int64_t step) {
-    const auto across = static_cast<int64_t>(along<double>(is_flat ? from.y : from.x, slope, step) + 0.5);
+    // COCO truncates, which left of the image is not the same as rounding.
+    const double shifted = along<double>(is_flat ? from.y : from.x, slope, step) + 0.5;
+    const auto across = static_cast<int64_t>(shifted);
     return is_flat ? Corner{from.x + step, across} : Corner{across, from.y + step};
   };
   for (int64_t step = 0; step < steps; ++step) {

@@ -15,10 +15,10 @@ struct Point {
 };
 
 /// COCO's rule: the pixels whose centres lie inside, on a grid five times as fine. The runs count along columns.
-std::vector<Run> fill_coco_polygon(std::span<const Point> corners, Size size);
+std::vector<Run> fill_coco_polygon(std::span<const Point> points, Size size);
 
 /// LabelMe's rule: corners are whole pixels, and the outline belongs to the shape. The runs count along rows.
-std::vector<Run> fill_labelme_polygon(std::span<const Point> corners, Size size);
+std::vector<Run> fill_labelme_polygon(std::span<const Point> points, Size size);
 /// Along rows, too.
 std::vector<Run> fill_disc(Point centre, double radius, Size size);
 

@@ -98,8 +98,8 @@ Readings read_lists(const Tree& tree, const DataOptions&) {
 }
 
 void apply_name_lists(const Tree& tree, Reading& reading) {
-  std::vector<fs::path> images;
-  for (const Entry& entry : reading.entries) images.emplace_back(entry.name);
+  std::vector<fs::path> images(reading.entries.size());
+  std::ranges::transform(reading.entries, images.begin(), &Entry::name);
   const ImageFinder finder(images);
 
   std::map<std::string, std::string> split_of;
