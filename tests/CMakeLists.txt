@@ -9,8 +9,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC kerf_tensor GTest::gmock GTest::gtest rapidcheck)
-target_compile_definitions(test_support PRIVATE KERF_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(test_support PUBLIC -O1) # halves the time that tests take to compile
+
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures SYMBOLIC)
 
 function(kerf_test_program name objects backend)
   add_executable(${name})

@@ -119,7 +119,8 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
-fs::path fixture(const fs::path& name) { return fs::path(KERF_FIXTURES) / name; }
+// Beside the program, so that the tests can be taken to another machine.
+fs::path fixture(const fs::path& name) { return fs::read_symlink("/proc/self/exe").parent_path() / "fixtures" / name; }
 
 std::optional<fs::path> find_real_data(const fs::path& name) {
   const char* folder = std::getenv("KERF_DATA");
