@@ -142,6 +142,9 @@ TEST_F(Train, ResumesOnlyWhatContinuesTheRun) {
   write_file(last, std::string_view(whole).substr(0, whole.size() / 2));
   EXPECT_TRUE(is_refused(resume("a"), 1, "best.safetensors"));
 
+  fs::remove(last);
+  EXPECT_TRUE(is_refused(resume("a"), 1, "last.safetensors is gone"));
+
   write_file(last, whole);
   fs::copy(data() + "/test/images/000.png", data() + "/train/images/000.png", fs::copy_options::overwrite_existing);
   EXPECT_TRUE(is_refused(resume("a"), 1, "have changed"));

@@ -5,7 +5,7 @@
 namespace kerf {
 namespace {
 
-// The best weights are in both files. A kill can fall between the two writes, and a resumed run then goes by the last.
+// last.safetensors holds the best weights too, and is written first, so a kill between the two writes loses nothing.
 constexpr const char* kBestPrefix = "best.";
 
 RunState restore(const TensorFile& file, const Model& model, const Trainer& trainer) {
@@ -33,16 +33,18 @@ RunState restore(const TensorFile& file, const Model& model, const Trainer& trai
 
 void save_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer, const RunState& state) {
   TensorFile last{trainer.state(), to_metadata(model.spec())};
-  if (state.best.epoch > 0) {
-    const TensorFile best{model.parameters().unpack(state.best.values), last.metadata};
-    save_safetensors(folder.best(), best);
-    for (const auto& [name, tensor] : best.tensors) last.tensors[kBestPrefix + name] = tensor;
-  }
+  if (state.best.epoch > 0) last.tensors.merge(model.parameters().unpack(state.best.values, kBestPrefix));
   last.metadata["step"] = std::to_string(state.step);
   last.metadata["data_digest"] = to_text(state.data_digest);
   last.metadata["best_epoch"] = to_text(state.best.epoch);
   if (state.best.score) last.metadata["best_score"] = to_text(*state.best.score);
   save_safetensors(folder.last(), last);
+  save_best(folder, model, state.best);
+}
+
+void save_best(const RunFolder& folder, const Model& model, const BestEpoch& best) {
+  if (best.epoch > 0)
+    save_safetensors(folder.best(), {model.parameters().unpack(best.values), to_metadata(model.spec())});
 }
 
 RunState load_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer) {

@@ -108,6 +108,7 @@ class Loop {
   }
 
   [[noreturn]] void fail_diverged() const {
+    save_best(folder_, model_, state_.best);  // it may be newer than the last checkpoint
     fail("the loss or its gradient is no longer finite, by step {}. Start again with a lower --lr{}", state_.step,
          fs::exists(folder_.last()) ? fmt::format("; the last good checkpoint stays in {}", folder_.path()) : "");
   }

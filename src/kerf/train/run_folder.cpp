@@ -13,8 +13,8 @@
 namespace kerf {
 namespace {
 
-// The checkpoint goes first, so that a folder that was cleared halfway cannot be resumed into a mixture.
-constexpr std::array kRunFiles{"last.safetensors", "best.safetensors", "config.toml", "split.csv",  "metrics.csv",
+// The weights go first, so that a folder that was cleared halfway cannot be resumed into a mixture.
+constexpr std::array kRunFiles{"best.safetensors", "last.safetensors", "config.toml", "split.csv",  "metrics.csv",
                                "summary.json",     "report.html",      "augmented",   "tensorboard"};
 
 }  // namespace
@@ -22,6 +22,10 @@ constexpr std::array kRunFiles{"last.safetensors", "best.safetensors", "config.t
 void RunFolder::check_is_free(const TrainOptions& options) {
   require<UsageError>(!options.out.empty(), "--out is missing: name a folder for the run");
   require<UsageError>(!options.resume || !options.overwrite, "--resume and --overwrite contradict each other");
+  require(
+      !options.resume || fs::exists(options.out / "last.safetensors") || !fs::exists(options.out / "best.safetensors"),
+      "{0} cannot be resumed, as its last.safetensors is gone. To train on from its model, use --weights {0}",
+      options.out);
   if (options.overwrite || (options.resume && fs::exists(options.out / "config.toml"))) return;
   for (const char* name : kRunFiles) {
     if (!fs::exists(options.out / name)) continue;
