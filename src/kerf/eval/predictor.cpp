@@ -52,7 +52,10 @@ Predictor::Predictor(std::vector<Member> members, ClassList classes, Device devi
 
 int Predictor::batch_size(Size size) const {
   // A CPU is no faster on large batches, whose maps only leave its caches.
-  const int64_t pixels = device_ == Device::cuda ? 1 << 22 : 1 << 17;
+  // A small card gets smaller ones, as validation shares it with the training step.
+  constexpr size_t kCardBytesPerPixel = 16 << 10;
+  const int64_t pixels =
+      device_ == Device::cuda ? std::min<size_t>(memory_bytes(device_) / kCardBytesPerPixel, 1 << 22) : 1 << 17;
   if (tile_for(size)) return 1;
   return std::clamp<int64_t>(pixels / std::max(size.area(), working_size(size).area()), 1, 64);
 }

@@ -2,17 +2,10 @@
 
 #include <map>
 
-#include <unistd.h>
-
 #include "kerf/base/parallel.h"
-#include "kerf/tensor/gpu.h"
 
 namespace kerf {
 namespace {
-
-size_t memory_of(Device device) {
-  return device == Device::cuda ? gpu::properties().memory_bytes : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-}
 
 /// Scalars on a device, each with its weight.
 class PendingMean {
@@ -65,7 +58,7 @@ Validator::Validator(Dataset data, std::vector<int> indices, Device device, std:
     batches_[open->second].places.push_back(place);
     bytes += own.area() * pixel_bytes;
   }
-  if (bytes > memory_of(device_) / 4) return;
+  if (bytes > memory_bytes(device_) / 4) return;
   for (Batch& batch : batches_) batch = loaded(batch);
 }
 

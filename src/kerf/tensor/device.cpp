@@ -41,8 +41,8 @@ Device choose_device(const std::string& request) {
   const int index = parts.size() == 1 ? 0 : parse_number<int>(parts[1]).value_or(-1);
   require<UsageError>(parts[0] == "cuda" && parts.size() <= 2 && index >= 0,
                       "--device: expected auto, cpu, cuda or cuda:N, got '{}'", request);
-  if (const std::optional<std::string> obstacle = gpu::why_unusable()) fail("cannot use the GPU: {}", *obstacle);
   gpu::select(index);
+  if (const std::optional<std::string> obstacle = gpu::why_unusable()) fail("cannot use the GPU: {}", *obstacle);
   return Device::cuda;
 }
 

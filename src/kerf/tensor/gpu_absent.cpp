@@ -5,7 +5,7 @@
 namespace kerf::gpu {
 namespace {
 
-[[noreturn]] void refuse() { fail("{}", *why_unusable()); }
+[[noreturn]] void refuse() { fail("cannot use the GPU: {}", *why_unusable()); }
 
 }  // namespace
 

@@ -32,8 +32,6 @@ Properties read_properties() {
   cudaDeviceProp card{};
   check(cudaGetDeviceProperties(&card, selected_card), "starting");
   const int capability = card.major * 10 + card.minor;
-  require(capability >= 75, "the {} is too old: kerf needs a Turing card (sm_75) or later. Use --device cpu",
-          card.name);
   return {.name = card.name,
           .architecture = capability == 90 ? 90 : std::min(capability, 80),
           .multiprocessors = card.multiProcessorCount,
@@ -57,7 +55,11 @@ auto* tensor_map_encoder() {
 std::optional<std::string> why_unusable() {
   int cards = 0;
   const cudaError_t status = cudaGetDeviceCount(&cards);
-  if (status == cudaSuccess) return std::nullopt;
+  if (status == cudaSuccess) {
+    const Properties card = read_properties();
+    if (card.architecture >= 75) return std::nullopt;
+    return fmt::format("the {} is too old; kerf needs a Turing card (sm_75) or a later one", card.name);
+  }
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return "no NVIDIA driver is installed";
   if (status == cudaErrorInsufficientDriver) {
@@ -69,7 +71,7 @@ std::optional<std::string> why_unusable() {
 
 void select(int index) {
   int cards = 0;
-  check(cudaGetDeviceCount(&cards), "starting");
+  if (cudaGetDeviceCount(&cards) != cudaSuccess) fail("cannot use the GPU: {}", why_unusable().value_or(""));
   require(index < cards, "there is no cuda:{}; this machine has {} GPU(s), counted from 0", index, cards);
   check(cudaSetDevice(index), "starting");
   selected_card = index;

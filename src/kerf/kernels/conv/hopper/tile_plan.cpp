@@ -173,7 +173,7 @@ std::pair<TilePlan, std::vector<Tile>> plan_tiles(const ConvProblem& problem, st
   for (const TileVariant variant : variants) {
     for (const int column : {8, 16, 32}) {
       if (variant.piece_pixels() % column != 0) continue;
-      for (int images = 1; images <= column; images *= 2) {
+      for (int images = 1; images <= column && images < 2 * problem.shape.batch; images *= 2) {
         Candidate candidate(problem, variant, {images, column / images, variant.pixels / column}, multiprocessors);
         if (candidate.plan.clocks < best.first.clocks) best = {candidate.plan, std::move(candidate.tiles)};
       }
