@@ -40,6 +40,7 @@ file(GLOB_RECURSE KERF_KERNEL_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sr
 function(kerf_backend target language)
   add_library(${target} OBJECT ${KERF_KERNEL_SOURCES} ${ARGN})
   set_source_files_properties(${KERF_KERNEL_SOURCES} PROPERTIES LANGUAGE ${language})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF) # so that a change to one kernel compiles only that one
   target_link_libraries(${target} PUBLIC kerf_kernels)
   # Kernels read shared memory as whatever type they need, and pass aligned structs only among themselves.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing -Wno-psabi>)

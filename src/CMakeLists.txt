@@ -30,7 +30,7 @@ if(KERF_ONEDNN AND ONEDNN_LIBRARY AND ONEDNN_INCLUDE_DIR)
   target_include_directories(kerf_kernels SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
   set_source_files_properties(kerf/kernels/conv/onednn.cpp PROPERTIES COMPILE_DEFINITIONS KERF_ONEDNN)
 else()
-  message(STATUS "Building without oneDNN: convolutions on the CPU will be many times slower")
+  message(NOTICE "Building without oneDNN: convolutions on the CPU will be many times slower")
 endif()
 # Only cuDNN's header is needed here. The library is loaded when a user asks for it.
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

@@ -18,7 +18,7 @@ namespace {
 constexpr int kDepth = 16;
 constexpr int kWarpRows = 16;
 constexpr int kMaxColumns = 256;
-constexpr uint32_t kRowBytes = 128;
+constexpr uint32_t kOperandRowBytes = 128;
 
 // Part of an operand, as floats. Index i runs along M or N, and k along the summed axis.
 class Operand {
@@ -30,9 +30,9 @@ class Operand {
     start_ = (from.descriptor & 0x3fff) * 16;
     chunk_bytes_ = (from.descriptor >> 16 & 0x3fff) * 16;
     group_bytes_ = (from.descriptor >> 32 & 0x3fff) * 16;
-    const bool whole_chunks = first + count <= 64 || chunk_bytes_ % kRowBytes == 0;
-    const bool within_rows = transposed_ ? start_ % kRowBytes == 0 && whole_chunks : start_ % 32 == 0;
-    if (!within_rows || group_bytes_ % kRowBytes != 0) fail("an operand's rows straddle those of the swizzle");
+    const bool whole_chunks = first + count <= 64 || chunk_bytes_ % kOperandRowBytes == 0;
+    const bool within_rows = transposed_ ? start_ % kOperandRowBytes == 0 && whole_chunks : start_ % 32 == 0;
+    if (!within_rows || group_bytes_ % kOperandRowBytes != 0) fail("an operand's rows straddle those of the swizzle");
     read(first, count);
   }
 
@@ -44,15 +44,16 @@ class Operand {
 
   // Before the swizzle.
   uint32_t address(uint32_t i, uint32_t k) const {
-    if (transposed_) return start_ + i / 64 * chunk_bytes_ + i % 64 * 2 + k / 8 * group_bytes_ + k % 8 * kRowBytes;
-    return start_ + i / 8 * group_bytes_ + i % 8 * kRowBytes + k * 2;
+    if (transposed_)
+      return start_ + i / 64 * chunk_bytes_ + i % 64 * 2 + k / 8 * group_bytes_ + k % 8 * kOperandRowBytes;
+    return start_ + i / 8 * group_bytes_ + i % 8 * kOperandRowBytes + k * 2;
   }
 
   // Eight elements lie together in either layout.
   void read(int first, int count) {
-    const uint32_t low = start_ / kRowBytes * kRowBytes;
-    const uint32_t high = round_up(address(first + count - 1, kDepth - 1) + 1, kRowBytes);
-    const std::byte* memory = shared_at(low, high - low, kRowBytes);
+    const uint32_t low = start_ / kOperandRowBytes * kOperandRowBytes;
+    const uint32_t high = round_up(address(first + count - 1, kDepth - 1) + 1, kOperandRowBytes);
+    const std::byte* memory = shared_at(low, high - low, kOperandRowBytes);
     for (int i = 0; i < count; i += transposed_ ? 8 : 1) {
       for (int k = 0; k < kDepth; k += transposed_ ? 1 : 8) {
         const auto* eight = reinterpret_cast<const uint16_t*>(memory + (swizzle(address(first + i, k)) - low));
@@ -104,27 +105,27 @@ void multiply(const Product& product, WarpSums& sums) {
   }
 }
 
-struct Thread {
+struct WgmmaThread {
   std::vector<Product> products;
   int committed_groups = 0;
   int finished_groups = 0;
   bool is_fenced = false;
 };
 
-struct Threads : BlockState {
-  std::vector<Thread> by_rank = std::vector<Thread>(block_threads());
+struct WgmmaThreads : BlockState {
+  std::vector<WgmmaThread> by_rank = std::vector<WgmmaThread>(block_threads());
 
   void finish() override {
-    require(std::ranges::all_of(by_rank, [](const Thread& thread) { return thread.products.empty(); }),
+    require(std::ranges::all_of(by_rank, [](const WgmmaThread& thread) { return thread.products.empty(); }),
             "the block ended with a wgmma that nobody waited for");
   }
 };
 
-Thread& this_thread() { return block_state<Threads>().by_rank[position.rank]; }
+WgmmaThread& this_wgmma_thread() { return block_state<WgmmaThreads>().by_rank[position.rank]; }
 
 // Carries out the warp's oldest products, as far as they add to the same registers.
 void finish_run(void* const* slots) {
-  const Thread& leader = *static_cast<Thread*>(slots[0]);
+  const WgmmaThread& leader = *static_cast<WgmmaThread*>(slots[0]);
   const std::vector<Product> run(leader.products.begin(),
                                  std::ranges::find_if(leader.products, [&](const Product& one) {
                                    return one.group >= leader.finished_groups || one.sums != leader.products[0].sums;
@@ -135,7 +136,7 @@ void finish_run(void* const* slots) {
 
   const auto alike = [](const Product& x, const Product& y) { return x.a == y.a && x.b == y.b && x.group == y.group; };
   for (int lane = 0; lane < kWarpLanes; ++lane) {
-    std::vector<Product>& own = static_cast<Thread*>(slots[lane])->products;
+    std::vector<Product>& own = static_cast<WgmmaThread*>(slots[lane])->products;
     const auto [in_run, end] = std::ranges::mismatch(run, own, alike);
     if (in_run != run.end()) fail("the lanes of a warp issued different wgmmas");
     for (int e = 0; e < run[0].columns / 2; e += 4) {
@@ -148,7 +149,7 @@ void finish_run(void* const* slots) {
 }
 
 void finish_groups(void* const* slots) {
-  const Thread& leader = *static_cast<Thread*>(slots[0]);
+  const WgmmaThread& leader = *static_cast<WgmmaThread*>(slots[0]);
   while (!leader.products.empty() && leader.products[0].group < leader.finished_groups) finish_run(slots);
 }
 
@@ -156,19 +157,19 @@ void finish_groups(void* const* slots) {
 
 void fence_products() {
   require_architecture(90, "wgmma");
-  this_thread().is_fenced = true;
+  this_wgmma_thread().is_fenced = true;
 }
 
 void issue_product(float* sums, int columns, WgmmaOperand a, WgmmaOperand b) {
-  Thread& thread = this_thread();
+  WgmmaThread& thread = this_wgmma_thread();
   if (!thread.is_fenced) fail("a wgmma needs a fence between it and the thread's own use of the sums");
   thread.products.push_back({sums, columns, a, b, thread.committed_groups});
 }
 
-void commit_products() { ++this_thread().committed_groups; }
+void commit_products() { ++this_wgmma_thread().committed_groups; }
 
 void wait_for_products(int pending) {
-  Thread& thread = this_thread();
+  WgmmaThread& thread = this_wgmma_thread();
   thread.finished_groups = thread.committed_groups - pending;
   if (pending == 0) thread.is_fenced = false;
   meet_warp("wgmma.wait_group", kAllLanes, &thread, finish_groups);

@@ -17,7 +17,7 @@
 namespace kerf::kernels {
 namespace {
 
-struct Case {
+struct ConvCase {
   const char* name;
   ConvShape shape;
 };
@@ -30,7 +30,7 @@ ConvShape square(Nhwc input, int filters, ConvAxis axis) {
   return shape;
 }
 
-const Case kCases[] = {
+const ConvCase kCases[] = {
     {"same", square({2, 11, 19, 72}, 136, {.taps = 3, .pad = 1})},
     {"thin", square({2, 35, 37, 8}, 24, {.taps = 3, .pad = 1})},
     {"head", square({3, 19, 35, 16}, 8, {.taps = 3, .pad = 1})},
@@ -170,11 +170,11 @@ Doubles sum_over_first_axis(const Tensor& tensor) {
 
 class Convolutions : public TargetTest {
  protected:
-  static ConvProblem problem_of(ConvPass pass, const Case& test) { return {pass, test.shape, dtype(), device()}; }
+  static ConvProblem problem_of(ConvPass pass, const ConvCase& test) { return {pass, test.shape, dtype(), device()}; }
 
   // Calls check(trial, implementation) for every implementation of the problem.
   template <class Check>
-  static void for_each_implementation(ConvPass pass, const Case& test, Trial::Options options, Check check) {
+  static void for_each_implementation(ConvPass pass, const ConvCase& test, Trial::Options options, Check check) {
     const Trial trial(problem_of(pass, test), options);
     int count = 0;
     for (const ConvImplementation& implementation : conv_implementations()) {
@@ -187,10 +187,10 @@ class Convolutions : public TargetTest {
   }
 
   // Every other case adds to its result, and the others overwrite it. The real numbers take the opposite turns.
-  static bool is_odd(const Case& test) { return (&test - kCases) % 2 == 1; }
+  static bool is_odd(const ConvCase& test) { return (&test - kCases) % 2 == 1; }
 
   static void expect_exact(ConvPass pass) {
-    for (const Case& test : kCases) {
+    for (const ConvCase& test : kCases) {
       const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
         Tensor moments;
         const Doubles result = trial.run(implementation, pass == ConvPass::forward ? &moments : nullptr);
@@ -205,7 +205,7 @@ class Convolutions : public TargetTest {
   static void expect_close_and_repeatable(ConvPass pass) {
     // A weight gradient is f32 whatever its operands are.
     const double bound = pass == ConvPass::weight_gradient ? 1e-5 : tolerance();
-    for (const Case& test : kCases) {
+    for (const ConvCase& test : kCases) {
       const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
         // A family's variants differ in their tiles, not in how they round, and the integers have tried each one.
         if (implementation.name.find('/') != std::string::npos) return;
@@ -294,7 +294,7 @@ TEST_F(GpuConvolutions, CudnnAgreesWhenItIsAskedFor) {
   const std::string obstacle = error_of([] { use_cudnn(true); });
   if (obstacle != "no error") GTEST_SKIP() << obstacle;
   const DType dtype = gpu::properties().architecture >= 80 ? DType::bf16 : DType::f32;
-  for (const Case& test : kCases) {
+  for (const ConvCase& test : kCases) {
     if (test.shape.y.extra_pad > 0) continue;
     for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
       const ConvProblem problem{pass, test.shape, dtype, Device::cuda};

@@ -13,7 +13,7 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr Compute kCpu{Device::cpu, DType::f32};
+constexpr Compute kOnCpu{Device::cpu, DType::f32};
 constexpr const char* kStem = "encoder.conv1.weight";
 constexpr const char* kDeep = "encoder.layer4.1.bn2.running_var";
 constexpr const char* kDecoder = "decoder.blocks.4.conv2.0.weight";
@@ -27,7 +27,7 @@ ModelSpec small_unet(int classes = 2, int channels = 3) {
 
 /// Zeros, except for the few tensors that the tests look at.
 NamedTensors marked_state(const ModelSpec& spec) {
-  NamedTensors state = Model(spec, kCpu).parameters().state();
+  NamedTensors state = Model(spec, kOnCpu).parameters().state();
   for (const char* name : {kStem, kDeep, kDecoder, kClassifier}) {
     state[name] = random_tensor(state[name].shape(), {Device::cpu, DType::f32}, 1);
   }
@@ -60,7 +60,7 @@ class Pretrained : public HubTest {
   bool has(const char* name) const { return values(name) == to_doubles(state.at(name)); }
 
   NamedTensors state = marked_state(small_unet());
-  Model model{small_unet(), kCpu};
+  Model model{small_unet(), kOnCpu};
   std::string file = home / "weights.pth";  // the name says nothing of the format
 };
 
@@ -113,7 +113,7 @@ TEST_F(Pretrained, OtherChannelsAdaptTheFirstLayer) {
   const std::span<float> filters = state[kStem].span<float>();
   for (int channel = 0; channel < 3; ++channel) filters[(3 + channel) * 49 + 5] = 4 << channel;  // filter 1, tap 5
   const auto adapted = [&](int channels) {
-    model = Model(small_unet(2, channels), kCpu);
+    model = Model(small_unet(2, channels), kOnCpu);
     EXPECT_THAT(load(state), HasSubstr(fmt::format("adapted from 3 to {} channel", channels)));
     Doubles taps;
     for (int channel = 0; channel < channels; ++channel) taps.push_back(values(kStem)[(channels + channel) * 49 + 5]);
@@ -142,14 +142,14 @@ TEST_F(Pretrained, WeightsThatDoNotFitStopAndChangeNothing) {
 TEST_F(Pretrained, DeepLabMayLackItsSecondHeadButNotDilateOtherwise) {
   ModelSpec spec = small_unet();
   spec.architecture = "deeplabv3";
-  model = Model(spec, kCpu);
+  model = Model(spec, kOnCpu);
   EXPECT_THAT(load(state), HasSubstr("the encoder"));  // a U-Net's
   NamedTensors tensors = model.parameters().state();
   std::erase_if(tensors, [](const auto& named) { return named.first.starts_with("aux_classifier"); });
   EXPECT_THAT(load(tensors), AllOf(HasSubstr("loaded 137"), HasSubstr("random: aux_classifier")));
 
   spec.architecture = "deeplabv3plus";
-  model = Model(spec, kCpu);
+  model = Model(spec, kOnCpu);
   tensors = model.parameters().state();
   tensors.merge(moved(tensors, "encoder.", "timm.encoder.model."));
   std::erase_if(tensors, [](const auto& named) { return named.first.starts_with("encoder."); });
@@ -189,9 +189,9 @@ TEST_F(Pretrained, ImagenetComesFromTheHubOrIsAnError) {
 
 TEST_F(Pretrained, ATrainedModelMustBeWholeAndExact) {
   save_safetensors(file, {marked_state(small_unet(5))});
-  EXPECT_THAT(load_trained(small_unet(0), file, kCpu).spec().classes, ElementsAre("0", "1", "2", "3", "4"));
+  EXPECT_THAT(load_trained(small_unet(0), file, kOnCpu).spec().classes, ElementsAre("0", "1", "2", "3", "4"));
   const auto failure = [&](const ModelSpec& spec, const std::string& source) {
-    return error_of([&] { load_trained(spec, source, kCpu); });
+    return error_of([&] { load_trained(spec, source, kOnCpu); });
   };
   EXPECT_THAT(failure(small_unet(3), file), HasSubstr("5 classes, not 3"));
   EXPECT_THAT(failure(small_unet(5, 1), file), HasSubstr("3 channel(s), not 1"));

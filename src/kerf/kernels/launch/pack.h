@@ -11,12 +11,13 @@ namespace kerf::kernels {
 
 constexpr int kPack = kChannelMultiple;
 
-struct alignas(16) Pack {
+struct Pack {
 #ifdef __CUDA_ARCH__
-  float lanes[kPack];
+  alignas(16) float lanes[kPack];
 #else
   // g++ copies a plain array in halves, and a CPU stalls when it then reads the whole.
-  float lanes __attribute__((vector_size(kPack * sizeof(float)), aligned(16)));
+  using Vector [[gnu::vector_size(kPack * sizeof(float)), gnu::aligned(16)]] = float;
+  Vector lanes;
 #endif
 
   KERF_HOST_DEVICE float& operator[](int lane) { return reinterpret_cast<float*>(&lanes)[lane]; }
@@ -30,6 +31,8 @@ struct alignas(16) Pack {
 #else
 #define KERF_EACH_LANE _Pragma("omp simd")
 #endif
+
+static_assert(alignof(Pack) == 16, "the host and the device must agree on the layout of a kernel's arguments");
 
 /// The pack of function(a[lane], b[lane], ...).
 template <class Function, class... Packs>

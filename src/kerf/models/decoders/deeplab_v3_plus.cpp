@@ -7,10 +7,10 @@ namespace kerf {
 namespace {
 
 constexpr int kDetailWidth = 48;
-constexpr nn::ConvInit kInit = nn::ConvInit::he_uniform;
+constexpr nn::ConvInit kDecoderInit = nn::ConvInit::he_uniform;
 
 AtrousConv separable(const nn::Scope& conv_scope, const nn::Scope& norm_scope, int in) {
-  return {conv_scope, norm_scope, {.in = in, .out = Aspp::kWidth, .init = kInit}, /*is_separable=*/true};
+  return {conv_scope, norm_scope, {.in = in, .out = Aspp::kWidth, .init = kDecoderInit}, /*is_separable=*/true};
 }
 
 class DeepLabV3Plus : public Network {
@@ -19,10 +19,12 @@ class DeepLabV3Plus : public Network {
       : encoder_(
             parts.make_encoder(parts.root / "encoder",
                                {.channels = parts.channels, .output_stride = 16, .dilation_rule = DilationRule::smp})),
-        aspp_(decoder / "aspp" / 0, {.in = encoder_->taps().back().channels, .is_separable = true, .init = kInit}),
+        aspp_(decoder / "aspp" / 0,
+              {.in = encoder_->taps().back().channels, .is_separable = true, .init = kDecoderInit}),
         refine_(separable(decoder / "aspp" / 1, decoder / "aspp" / 2, Aspp::kWidth)),
-        narrow_(decoder / "block1",
-                {.in = pyramid_of(encoder_->taps())[0].channels, .out = kDetailWidth, .kernel = 1, .init = kInit}),
+        narrow_(
+            decoder / "block1",
+            {.in = pyramid_of(encoder_->taps())[0].channels, .out = kDetailWidth, .kernel = 1, .init = kDecoderInit}),
         merge_(separable(decoder / "block2" / 0, decoder / "block2" / 1, Aspp::kWidth + kDetailWidth)),
         classify_(parts.root / "segmentation_head" / 0, {.in = Aspp::kWidth,
                                                          .out = parts.classes,

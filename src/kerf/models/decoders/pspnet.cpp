@@ -10,7 +10,7 @@ namespace kerf {
 namespace {
 
 constexpr std::array kBins{1, 2, 3, 6};
-constexpr int kWidth = 512;
+constexpr int kPspWidth = 512;
 constexpr nn::ConvInit kInit = nn::ConvInit::he_uniform;
 
 /// One level of the pyramid. Its result is as wide as the map, with only its own share of the channels filled: a share
@@ -43,10 +43,10 @@ class PspNet : public Network {
  public:
   PspNet(const NetworkParts& parts, const nn::Scope& decoder)
       : encoder_(parts.make_encoder(parts.root / "encoder", {.channels = parts.channels, .last_stride = 8})),
-        merge_(decoder / "conv", {.in = 2 * channels(), .out = kWidth, .kernel = 1, .init = kInit}),
+        merge_(decoder / "conv", {.in = 2 * channels(), .out = kPspWidth, .kernel = 1, .init = kInit}),
         dropout_(decoder, 0.2f, DropUnit::channel),
         classify_(parts.root / "segmentation_head" / 0,
-                  {.in = kWidth, .out = parts.classes, .bias = true, .init = nn::ConvInit::xavier_uniform}) {
+                  {.in = kPspWidth, .out = parts.classes, .bias = true, .init = nn::ConvInit::xavier_uniform}) {
     for (int level = 0; level < std::ssize(kBins); ++level) {
       pyramid_.emplace_back(decoder / "psp" / "blocks" / level / "pool" / 1, level, channels());
     }

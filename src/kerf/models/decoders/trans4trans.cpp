@@ -6,12 +6,12 @@
 namespace kerf {
 namespace {
 
-constexpr int kWidth = 64;
+constexpr int kParsingWidth = 64;
 constexpr std::array kReductions{4, 4, 4, 1};
 
 nn::TransformerSpec block_spec(const std::string& encoder, int level) {
   const bool is_second_version = encoder.starts_with("mit-");  // the authors' follows its encoder
-  return {.width = kWidth,
+  return {.width = kParsingWidth,
           .heads = 2,
           .reduction = kReductions[level],
           .query_key_value_bias = false,
@@ -41,7 +41,7 @@ class Trans4Trans : public Network {
  public:
   Trans4Trans(const NetworkParts& parts, const nn::Scope& head)
       : encoder_(parts.make_encoder(parts.root / "encoder", {.channels = parts.channels})),
-        classify_(head / "pred", {.in = kWidth, .out = parts.classes, .kernel = 1, .bias = true}) {
+        classify_(head / "pred", {.in = kParsingWidth, .out = parts.classes, .kernel = 1, .bias = true}) {
     const std::array<Tap, 4> taps = pyramid_of(encoder_->taps());
     for (int level = 0; level < 4; ++level) {
       modules_.emplace_back(head / fmt::format("head{}", level + 1), taps[level].channels,

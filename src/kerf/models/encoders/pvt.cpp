@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-struct StageSpec {
+struct PvtStage {
   int patch;
   int heads;
   int reduction;
@@ -19,21 +19,21 @@ struct StageSpec {
   int positions;  ///< v1's table: the tokens of a 224x224 image, and in the last stage a class token before them
 };
 
-constexpr std::array<StageSpec, 4> kStages{{
+constexpr std::array<PvtStage, 4> kPvtStages{{
     {.patch = 4, .heads = 1, .reduction = 8, .expansion = 8, .positions = 56 * 56},
     {.patch = 2, .heads = 2, .reduction = 4, .expansion = 8, .positions = 28 * 28},
     {.patch = 2, .heads = 5, .reduction = 2, .expansion = 4, .positions = 14 * 14},
     {.patch = 2, .heads = 8, .reduction = 1, .expansion = 4, .positions = 1 + 7 * 7},
 }};
 constexpr int kMitExpansion = 4;
-constexpr float kDeepestDropPath = 0.1f;
+constexpr float kDeepestPvtDropPath = 0.1f;
 
 nn::TransformerSpec block_spec(const PvtSpec& spec, int stage) {
   const bool is_v1 = spec.kind == PvtKind::v1;
-  return {.width = kStages[stage].heads * spec.head_width,
-          .heads = kStages[stage].heads,
-          .reduction = kStages[stage].reduction,
-          .expansion = spec.kind == PvtKind::mit ? kMitExpansion : kStages[stage].expansion,
+  return {.width = kPvtStages[stage].heads * spec.head_width,
+          .heads = kPvtStages[stage].heads,
+          .reduction = kPvtStages[stage].reduction,
+          .expansion = spec.kind == PvtKind::mit ? kMitExpansion : kPvtStages[stage].expansion,
           .mixes_neighbours = !is_v1,
           .linear_init = nn::ConvInit::small_normal,
           .conv_init = is_v1 ? nn::ConvInit::torch_default : nn::ConvInit::he_normal};
@@ -41,7 +41,7 @@ nn::TransformerSpec block_spec(const PvtSpec& spec, int stage) {
 
 nn::ConvSpec patch_spec(const PvtSpec& spec, int stage, int in) {
   const nn::TransformerSpec block = block_spec(spec, stage);
-  const int stride = kStages[stage].patch;
+  const int stride = kPvtStages[stage].patch;
   const int overlap = spec.kind == PvtKind::v1 ? 0 : stride - 1;
   return {.in = in,
           .out = block.width,
@@ -64,12 +64,12 @@ class Stage {
     const int deepest = std::reduce(spec.depths.begin(), spec.depths.end()) - 1;
     nn::TransformerSpec block = block_spec(spec, stage);
     for (int i = 0; i < spec.depths[stage]; ++i) {
-      block.drop_path = kDeepestDropPath * (earlier + i) / deepest;
+      block.drop_path = kDeepestPvtDropPath * (earlier + i) / deepest;
       blocks_.emplace_back(scope / numbered("block", stage) / i, block);
     }
     if (spec.kind == PvtKind::v1) {
-      positions_ =
-          &scope.declare(numbered("pos_embed", stage), {{1, kStages[stage].positions, block.width}, nn::normal(0.02)});
+      positions_ = &scope.declare(numbered("pos_embed", stage),
+                                  {{1, kPvtStages[stage].positions, block.width}, nn::normal(0.02)});
     } else {
       closing_norm_.emplace(scope / numbered("norm", stage), block.width, nn::LayerNorm::kBlockEpsilon);
     }

@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-constexpr int kFirstWidth = 64;
+constexpr int kFirstStageWidth = 64;
 constexpr int kBottleneckExpansion = 4;
 
 nn::ConvSpec conv(int in, int out, int kernel, int stride = 1, int dilation = 1) {
@@ -60,7 +60,7 @@ class ResNet : public Encoder {
       Stepping step = stage == 0 ? Stepping{} : options.stepping_to(stride);  // the pool has halved the first's map
       std::vector<ResidualBlock>& blocks = stages_.emplace_back();
       for (int block = 0; block < spec.depths.at(stage); ++block) {
-        const std::vector<nn::ConvSpec> branch = make_branch(in, kFirstWidth << stage, step);
+        const std::vector<nn::ConvSpec> branch = make_branch(in, kFirstStageWidth << stage, step);
         blocks.emplace_back(scope / fmt::format("layer{}", stage + 1) / block, branch, step.stride);
         in = branch.back().out;
         step = step.onward();
@@ -86,11 +86,11 @@ class ResNet : public Encoder {
  private:
   void add_stem(const nn::Scope& scope, const ResNetSpec& spec, int channels) {
     const nn::Scope layers = scope / "conv1";
-    const int width = spec.has_deep_stem ? 2 * kFirstWidth : kFirstWidth;
+    const int width = spec.has_deep_stem ? 2 * kFirstStageWidth : kFirstStageWidth;
     if (spec.has_deep_stem) {
-      stem_.emplace_back(layers / 0, layers / 1, conv(channels, kFirstWidth, 3, 2));
-      stem_.emplace_back(layers / 3, layers / 4, conv(kFirstWidth, kFirstWidth, 3));
-      stem_.emplace_back(layers / 6, scope / "bn1", conv(kFirstWidth, width, 3));
+      stem_.emplace_back(layers / 0, layers / 1, conv(channels, kFirstStageWidth, 3, 2));
+      stem_.emplace_back(layers / 3, layers / 4, conv(kFirstStageWidth, kFirstStageWidth, 3));
+      stem_.emplace_back(layers / 6, scope / "bn1", conv(kFirstStageWidth, width, 3));
     } else {
       stem_.emplace_back(layers, scope / "bn1", conv(channels, width, 7, 2));
     }
