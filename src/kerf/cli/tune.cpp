@@ -18,8 +18,11 @@ class TuneCommand : public Command {
   Output run(const Arguments& arguments) override {
     options_.trial.set_paths({arguments.begin(), arguments.end()});
     const Tuning tuning = tune(options_);
-    return {.text = fmt::format("{}\n{}\nthe rules are in {}", rule_table(tuning.result.rules, tuning.classes).text(),
-                                gain_table(tuning.result, tuning.metric).text(), tuning.file),
+    const std::string whereabouts = tuning.file.empty()
+                                        ? "the rules do harm, so they were not stored; --out FILE writes them anyway"
+                                        : fmt::format("the rules are in {}", tuning.file);
+    return {.text = fmt::format("{}\n{}\n{}", rule_table(tuning.result.rules, tuning.classes).text(),
+                                gain_table(tuning.result, tuning.metric).text(), whereabouts),
             .json = as_json(tuning)};
   }
 

@@ -36,6 +36,17 @@ RuleGrid grid_for(const TuneOptions& options, const Trial& trial) {
   return grid;
 }
 
+/// Rules that are stored with a run apply by default, so harmful ones are written only on request.
+fs::path destination_of(const TunedRules& tuned, const TuneOptions& options, const Ensemble& ensemble) {
+  const bool does_harm = tuned.cross_validated < tuned.untuned;
+  if (does_harm) warn("cross-validation finds that these rules lower the score on images that they were not tuned on");
+  if (!options.out.empty()) return options.out;
+  fs::path file = default_rules_file(ensemble);
+  if (!does_harm) return file;
+  if (fs::exists(file)) note("the earlier rules in {} stay in use", file);
+  return {};
+}
+
 }  // namespace
 
 void TuneOptions::declare(Settings& settings) {
@@ -67,11 +78,8 @@ Tuning tune(const TuneOptions& options) {
     trials.add(place, readout, truth);
   });
   tuning.result = trials.tune(tuning.metric);
-  if (tuning.result.cross_validated < tuning.result.untuned) {
-    warn("cross-validation finds that rules tuned on so few images do harm; --rules none leaves them out");
-  }
-
-  tuning.file = options.out.empty() ? default_rules_file(trial.ensemble) : options.out;
+  tuning.file = destination_of(tuning.result, options, trial.ensemble);
+  if (tuning.file.empty()) return tuning;
   save_rules({.file = tuning.file,
               .rules = tuning.result.rules,
               .images_digest = digest_of(trial.data, indices),

@@ -25,7 +25,7 @@ struct Tuning {
   std::string split;
   int64_t images = 0;
   TunedRules result;
-  fs::path file;
+  fs::path file;  ///< empty if the rules were not stored, since cross-validation found that they do harm
 };
 
 Tuning tune(const TuneOptions& options);
