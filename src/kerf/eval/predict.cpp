@@ -73,7 +73,23 @@ void check_destinations(const PredictOptions& options, const std::vector<FoundFi
       check(file);
     }
   }
-  if (!options.submission.empty()) check(options.submission);
+  if (options.submission.empty()) return;
+  require(!writers.contains(options.submission), "the CSV would replace the mask {}; choose another --rle",
+          options.submission);
+  check(options.submission);
+}
+
+std::optional<Submission> plan_submission(const PredictOptions& options, const std::vector<FoundFile>& inputs,
+                                          const Ensemble& ensemble) {
+  if (options.submission.empty()) return std::nullopt;
+  Submission submission(ensemble.classes(), ensemble.runs().front(), options.bare_ids);
+  std::map<std::string, fs::path> owners;
+  for (const FoundFile& input : inputs) {
+    const auto [owner, is_first] = owners.emplace(submission.id_of(input.name), input.path);
+    require(is_first, "{} and {} would both have the id {} in the CSV; rename one", owner->second, input.path,
+            owner->first);
+  }
+  return submission;
 }
 
 }  // namespace
@@ -81,6 +97,7 @@ void check_destinations(const PredictOptions& options, const std::vector<FoundFi
 void PredictOptions::declare(Settings& settings) {
   settings.add("out", out, "DIR", "the folder for the masks, which mirrors that of the images");
   settings.add("rle", submission, "FILE.csv", "write a run-length CSV, spelled like the training labels");
+  settings.add("bare-ids", bare_ids, "", "name its images without extensions (default: as the training CSV does)");
   settings.add("overlay", extras.overlay, "", "also save each image with its labels drawn over it");
   settings.add("entropy", extras.entropy, "", "also save a map of where the model is unsure");
   settings.add("probabilities", extras.probabilities, "", "also save each class's probability, as a 16-bit PNG");
@@ -105,7 +122,7 @@ Predictions predict(const PredictOptions& options) {
   check_destinations(options, inputs, kinds, ensemble);
   const std::optional<StoredRules> rules = find_rules(ensemble, options.rules);
 
-  const Submission submission(ensemble.classes(), training);
+  const std::optional<Submission> submission = plan_submission(options, inputs, ensemble);
   std::vector<std::string> rows(inputs.size());
   std::vector<std::string> faults(inputs.size());
   PredictionJob job{.count = static_cast<int>(inputs.size()),
@@ -123,17 +140,15 @@ Predictions predict(const PredictOptions& options) {
     for (const OutputKind& kind : kinds) {
       write_file(output_path(options.out, inputs[index], kind), kind.encode(image, readout));
     }
-    if (!options.submission.empty()) rows[index] = submission.rows(inputs[index].name, readout.labels);
+    if (submission) rows[index] = submission->rows(inputs[index].name, readout.labels);
   };
   const Stopwatch stopwatch;
   predict_each(ensemble.predictor(), job);
 
   std::erase(faults, "");
   require(faults.empty(), "{} of the {} images could not be predicted{}:\n  {}", faults.size(), inputs.size(),
-          options.submission.empty() ? "" : ", so no submission was written", fmt::join(faults, "\n  "));
-  if (!options.submission.empty()) {
-    write_file(options.submission, fmt::format("{}{}", submission.header(), fmt::join(rows, "")));
-  }
+          submission ? ", so no submission was written" : "", fmt::join(faults, "\n  "));
+  if (submission) write_file(options.submission, fmt::format("{}{}", submission->header(), fmt::join(rows, "")));
   return {.images = job.count, .rules_file = rules ? rules->file : "", .seconds = stopwatch.seconds()};
 }
 

@@ -1,6 +1,7 @@
 // `kerf predict`: masks for images that have none.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kerf/eval/foreign_model.h"
@@ -19,6 +20,8 @@ struct PredictOptions {
   fs::path images;  ///< a folder, a glob or a file
   fs::path out;     ///< the folder for masks; may be empty if there is a submission
   fs::path submission;
+  /// Whether the submission names images without their extensions. By default, as the training CSV does.
+  std::optional<bool> bare_ids;
   Extras extras;
   fs::path rules;
   bool overwrite = false;

@@ -5,9 +5,13 @@
 
 #include <fmt/ranges.h>
 
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
 #include "kerf/base/text.h"
 #include "kerf/data/colors.h"
 #include "kerf/data/csv.h"
+#include "kerf/data/image_file.h"
+#include "kerf/data/layouts/reading.h"
 #include "kerf/data/run_length.h"
 #include "kerf/eval/pictures.h"
 #include "kerf/eval/rules.h"
@@ -45,6 +49,26 @@ std::string as_file_name(std::string name) {
   return name;
 }
 
+fs::path training_table(const StoredRun& run) {
+  if (!fs::is_directory(run.data)) return run.data;
+  const Readings readings = find_readings(run.data, run.data_options);
+  const auto table = std::ranges::find(readings, Layout::csv, &Reading::layout);
+  require(table != readings.end(), "{} no longer holds a run-length CSV", run.data);
+  return table->selector;
+}
+
+bool was_trained_on_bare_ids(const StoredRun& run) {
+  if (run.data_options.csv_columns.empty()) return false;
+  try {
+    const Reading table = read_run_length_table(training_table(run), run.data_options);
+    return std::ranges::none_of(table.entries, is_image_name, &Entry::name);
+  } catch (const Error& error) {
+    warn("{}. The submission's ids keep their extensions; if the training CSV's had none, pass --bare-ids",
+         error.what());
+    return false;
+  }
+}
+
 }  // namespace
 
 std::vector<OutputKind> output_kinds(const ClassList& classes, Extras extras) {
@@ -69,11 +93,14 @@ std::vector<OutputKind> output_kinds(const ClassList& classes, Extras extras) {
   return kinds;
 }
 
-Submission::Submission(ClassList classes, const DataOptions& training)
+Submission::Submission(ClassList classes, const StoredRun& run, std::optional<bool> bare_ids)
     : classes_(std::move(classes)),
-      columns_(training.csv_columns),
-      labels_(std::ssize(training.labels) == classes_.size() ? training.labels : classes_.names),
-      order_(training.run_order) {
+      columns_(run.data_options.csv_columns),
+      labels_(std::ssize(run.data_options.labels) == classes_.size() ? run.data_options.labels : classes_.names),
+      order_(run.data_options.run_order),
+      has_bare_ids_(bare_ids ? *bare_ids : was_trained_on_bare_ids(run)) {
+  if (!run.is_run)
+    warn("{} is not in a run's folder, so the CSV gets the usual headers and runs down columns", run.name);
   if (columns_.empty()) columns_ = {"ImageId", "ClassId", "EncodedPixels"};
 }
 
@@ -83,22 +110,26 @@ std::string Submission::header() const {
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
-std::string Submission::key_cells(const std::string& image_name, int class_index) const {
-  if (columns_.size() == 3) return csv_cell(image_name) + ',' + csv_cell(labels_[class_index]);
+std::string Submission::id_of(const fs::path& image_name) const {
+  return has_bare_ids_ ? image_name.parent_path() / image_name.stem() : image_name;
+}
+
+std::string Submission::key_cells(const std::string& id, int class_index) const {
+  if (columns_.size() == 3) return csv_cell(id) + ',' + csv_cell(labels_[class_index]);
   const std::string header = lowercase(columns_.front());
   const bool names_class = header.find("class") != std::string::npos || header.find("label") != std::string::npos;
   const bool has_several = classes_.size() - first_ruled_class(classes_.labelling()) > 1;
-  return csv_cell(names_class || has_several ? image_name + '_' + labels_[class_index] : image_name);
+  return csv_cell(names_class || has_several ? id + '_' + labels_[class_index] : id);
 }
 
-std::string Submission::rows(const std::string& image_name, const Tensor& labels) const {
+std::string Submission::rows(const fs::path& image_name, const Tensor& labels) const {
   const Labelling labelling = classes_.labelling();
   std::string text;
   for (int index = first_ruled_class(labelling); index < labelling.classes; ++index) {
     const ClassPlane where(labels, labelling, index);
     const std::string runs = encode_runs(labels, where.plane, where.value, order_);
     // An empty cell would be read as a missing value, which competitions refuse.
-    text += fmt::format("{},{}\n", key_cells(image_name, index), runs.empty() ? " " : runs);
+    text += fmt::format("{},{}\n", key_cells(id_of(image_name), index), runs.empty() ? " " : runs);
   }
   return text;
 }
