@@ -32,10 +32,10 @@ Config settings_that_count(const std::string& text, const std::vector<std::strin
 
 std::vector<fs::path> runs_at(const fs::path& path) {
   require(fs::exists(path), "{} does not exist", path);
-  if (!fs::is_directory(path) || fs::exists(path / "config.toml")) return {path};
+  if (!fs::is_directory(path) || fs::exists(path / "best.safetensors")) return {path};
   std::vector<fs::path> runs;
   for (const fs::path& file : list_files(path)) {
-    if (file.filename() == "config.toml") runs.push_back(path / file.parent_path());
+    if (file.filename() == "config.toml" && file.has_parent_path()) runs.push_back(path / file.parent_path());
   }
   require(!runs.empty(), "{} is not a run, and holds none", path);
   return runs;

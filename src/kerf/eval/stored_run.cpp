@@ -29,9 +29,28 @@ DataOptions overridden(DataOptions base, DataOptions changes) {
   return base;
 }
 
+/// Whether the images only share their names with those in the run's data, as happens with 001.png and 002.png.
+bool are_namesakes(const StoredRun& run, const Dataset& data) {
+  if (run.data.empty() || !run.data_options.images.empty()) return false;
+  const fs::path root = fs::is_directory(run.data) ? run.data : run.data.parent_path();
+  bool shares_a_name = false;
+  for (const Sample& sample : data.samples()) {
+    const fs::path original = root / sample.name;
+    if (!fs::is_regular_file(original)) continue;
+    if (read_file(original) == read_file(sample.path)) return false;
+    shares_a_name = true;
+  }
+  return shares_a_name;
+}
+
 std::optional<Split> stored_split(const StoredRun& run, const Dataset& data) {
   const fs::path file = run.folder / "split.csv";
   if (!run.is_run || !fs::exists(file)) return std::nullopt;
+  if (are_namesakes(run, data)) {
+    warn("these images have the names of those in {}, but other contents, so the split of {} does not apply", run.data,
+         run.name);
+    return std::nullopt;
+  }
   try {
     return load_split(file, data.samples());
   } catch (const Error& error) {
@@ -65,7 +84,8 @@ void leave_out_training_images(Selection& selection, const StoredRun& run, const
 StoredRun::StoredRun(const fs::path& run_or_file)
     : name(run_or_file), model_file(Model::file_of(run_or_file)), folder(model_file.parent_path()) {
   const fs::path config = folder / "config.toml";
-  is_run = fs::exists(config);
+  // A config.toml alone may be anyone's.
+  is_run = fs::exists(config) && (fs::exists(folder / "split.csv") || fs::exists(folder / "metrics.csv"));
   if (!is_run) return;
   Settings settings;
   settings.add("data", data, "", "");
@@ -84,6 +104,9 @@ Dataset open_data(const StoredRun& run, const ClassList& classes, const DataRequ
   std::error_code absent;
   const bool is_own = request.path.empty() ? !has_globs : fs::equivalent(request.path, run.data, absent);
   require<UsageError>(run.is_run || !is_own, "{} does not say what it was trained on; name the DATA", run.name);
+  require(!is_own || run.data.empty() || fs::exists(run.data),
+          "{} was trained on {}, which is no longer there. Name its new place as DATA, or to compare with --data",
+          run.name, run.data);
 
   DataOptions stored = is_own ? run.data_options : run.data_options.for_other_data();
   if (stored.classes.empty()) stored.classes = classes.names;
