@@ -140,6 +140,74 @@ TEST_F(Workflow, ATunedEnsemblesSubmissionScoresWhatEvalSaid) {
   EXPECT_THAT(error_of([&] { tune({.trial = on(runs), .out = csv}); }), HasSubstr("other than rules"));
 }
 
+TEST_F(Workflow, HarmfulRulesAreWrittenOnlyOnRequest) {
+  // Of two images, one is clean and the other predicted perfectly: the rules that help the first spoil the second.
+  const fs::path data = write_masks();
+  const fs::path run = write_run("run", data, 1, 2);
+  predict({.runs = {run}, .images = data / "images", .out = data / "masks", .overwrite = true, .compute = kOnCpu});
+  write_file(data / "masks/even/0.png", encode_png(Tensor::zeros({kSize.height, kSize.width, 1}, DType::u8)));
+  const Tuning tuning = tune({.trial = on({run})});
+  ASSERT_LT(tuning.result.cross_validated, tuning.result.untuned);
+  EXPECT_THAT(as_json(tuning), HasSubstr(R"("file":null)"));
+  const Ensemble model({run}, {});
+  EXPECT_FALSE(find_rules(model, ""));
+
+  tune({.trial = on({run}), .out = folder / "wanted.json"});
+  EXPECT_TRUE(find_rules(model, folder / "wanted.json"));
+}
+
+TEST_F(Workflow, ASubmissionsIdsAreSpelledAsInTraining) {
+  write_runs();
+  std::string csv = "id,rle\n";
+  for (int index = 0; index < kImages; ++index) csv += fmt::format("{},20 30\n", index);
+  write_file(folder / "data/train.csv", csv);
+  PredictOptions options{.images = folder / "data/train_images",
+                         .submission = folder / "submission.csv",
+                         .overwrite = true,
+                         .compute = kOnCpu};
+  const auto submission = [&] {
+    predict(options);
+    return read_file(options.submission);
+  };
+  for (const char* data : {"data", "data/train.csv"}) {
+    options.runs = {write_run("run", folder / data, 1)};
+    EXPECT_THAT(submission(), testing::StartsWith("id,rle\n0,"));
+  }
+
+  fs::remove(folder / "data/train.csv");
+  EXPECT_THAT(submission(), testing::StartsWith("id,rle\n0.png,"));
+  options.bare_ids = true;
+  EXPECT_THAT(submission(), testing::StartsWith("id,rle\n0,"));
+  fs::copy(options.images / "0.png", options.images / "0.jpg");
+  EXPECT_THAT(error_of(submission), HasSubstr("both have the id 0"));
+}
+
+TEST_F(Workflow, ARunsSplitFollowsItsImagesButNotTheirNames) {
+  const fs::path data = write_masks();
+  const StoredRun run(write_run("run", data, 1));
+  const fs::path copy = folder / "copy";
+  fs::copy(data, copy, fs::copy_options::recursive);
+  const auto images_scored = [&] { return std::ssize(select_images(Dataset::open(copy), {run}, "").indices); };
+  EXPECT_EQ(images_scored(), kImages / 2);
+
+  uint64_t seed = 100;
+  const Dataset copied = Dataset::open(copy);
+  for (const Sample& sample : copied.samples()) write_file(sample.path, encode_png(noise(sample.size, 3, 256, ++seed)));
+  EXPECT_EQ(images_scored(), kImages);
+
+  fs::rename(data, folder / "moved");
+  EXPECT_THAT(error_of([&] { on({run.name}).open(); }), HasSubstr("Name its new place"));
+  EXPECT_EQ(select_images(Dataset::open(folder / "moved"), {run}, "").indices, (std::vector{0, 1, 2, 3}));
+}
+
+TEST_F(Workflow, AStrayConfigMakesNoRun) {
+  const fs::path run = write_run("runs/first", write_masks(), 1);
+  fs::copy(run / "best.safetensors", folder / "runs/model.safetensors");
+  write_file(folder / "runs/config.toml", "void = [1]\n");
+  EXPECT_FALSE(StoredRun(folder / "runs/model.safetensors").is_run);
+  EXPECT_EQ(compare({.trial = on({folder / "runs"})}).groups.at(0).runs, std::vector{run});
+}
+
 TEST_F(Workflow, AnEnsembleIsNotScoredOnWhatAMemberTrainedOn) {
   const fs::path data = write_masks();
   const StoredRun first(write_run("first", data, 1, 4));
@@ -190,6 +258,9 @@ TEST_F(Workflow, PredictNeverLosesAFile) {
   fs::remove(images / "damaged.jpg");
   options.overwrite = true;
   EXPECT_EQ(predict(options).images, kImages);
+
+  options.submission = options.out / "odd/7.png";
+  EXPECT_THAT(outcome(), HasSubstr("would replace the mask"));
 }
 
 TEST_F(Workflow, ScoresBreakDown) {
