@@ -227,6 +227,8 @@ TEST_F(Data, ListsGlobsAndCityscapes) {
   write("val.txt", "a (1)\r\n");
   EXPECT_EQ(open().size(), 2);
   EXPECT_THAT(open().split().val, ElementsAre(0));
+  fs::remove(root_ / "train.txt");
+  EXPECT_THAT(open().split().train, ElementsAre(1, 2));
   write("train.txt", "images/b.png masks/c.png\n");
   write("val.txt", "C:\\old\\images\\a (1).png\tC:\\old\\masks\\a (1).png\n");
   EXPECT_THAT(labels(1), ElementsAre(0, 1, 0, 2));
@@ -346,6 +348,114 @@ TEST_F(Data, CheckCountsAndFindsCopiesAcrossSplits) {
   EXPECT_EQ(result.classes[1].components.count, 2);
   EXPECT_THAT(result.text(), HasSubstr("train/a.png (train) = images/val/b.png (val)"));
   EXPECT_EQ(read_image_file(root_ / "sheet.png").pixels.nhwc().w, 1600);
+}
+
+TEST_F(Data, AGreyPhotographIsNoSoftMask) {
+  pair("a", columns([](int x) { return x * 8; }));
+  EXPECT_THAT(refusal(), HasSubstr("like photographs"));
+  EXPECT_THAT(open({.mask_values = MaskValues::binary}).samples()[0].pixels, ElementsAre(512, 512));
+}
+
+TEST_F(Data, ClassNamesAreNeverOffByOne) {
+  pair("a", {0, 1, 2, 0});
+  write("labels.txt", "crack\nrust\n");
+  EXPECT_THAT(refusal(), HasSubstr("reach only from 0 to 1"));
+  EXPECT_THAT(open({.void_labels = {"2"}}).classes(), ElementsAre("crack", "rust"));
+  for (const char* numbered : {"1 crack\n2 rust\n", "0: background\n1: crack\n2: rust\n"}) {
+    write("labels.txt", numbered);
+    EXPECT_THAT(open().classes(), ElementsAre("background", "crack", "rust"));
+  }
+  write("labels.txt", "a.png 0\nb.png 1\nc.png 1\n");
+  EXPECT_THAT(open().classes(), ElementsAre("0", "1", "2"));
+}
+
+TEST_F(Data, AColourTablesHeaderIsHeeded) {
+  pair("a", {0, 0, 0, 128, 0, 0, 0, 0, 128, 0, 0, 0});
+  for (const char* table : {"name,B,G,R\nsteel,0,0,0\nrust,0,0,128\noil,128,0,0\n",
+                            "name,red,green,blue,id\noil,0,0,128,2\nsteel,0,0,0,0\nrust,128,0,0,1\n",
+                            "0 0 0\tsteel\n128 0 0\trust\n0 0 128\t\toil\n"}) {
+    write("table.csv", table);
+    EXPECT_THAT(open({.colors = root_ / "table.csv"}).classes(), ElementsAre("steel", "rust", "oil"));
+    EXPECT_THAT(labels(0, {.colors = root_ / "table.csv"}), ElementsAre(0, 1, 2, 0));
+  }
+  write("table.csv", "name,r,g,b\nsteel,0,0,o\nrust,128,0,0\n");
+  EXPECT_THAT(refusal({.colors = root_ / "table.csv"}), HasSubstr("table.csv, line 2"));
+}
+
+TEST_F(Data, AGivenTestSplitIsKeptHoweverItIsGiven) {
+  for (const char* stem : {"Training Data/a", "dev/b", "TestDataset/c"}) pair(stem, {0, 1, 0, 0});
+  EXPECT_THAT(open().split().test, ElementsAre(0));
+  EXPECT_THAT(open().split().val, ElementsAre(2));
+
+  const std::pair<std::string, std::string> lists[] = {
+      {"@_files.txt", "@\n"},
+      {"@.csv", "image\n@.png\n"},
+      {"@.csv", "image_id\n@\n"},
+      {"@.csv", ",mask_path,image_path\n0,masks/@.png,images/@.png\n"}};
+  const auto filled = [](std::string text, const char* name) {
+    while (text.find('@') != std::string::npos) text.replace(text.find('@'), 1, name);
+    return text;
+  };
+  for (const auto& [file, text] : lists) {
+    SCOPED_TRACE(text);
+    fs::remove_all(root_.path());
+    for (const auto& [stem, name] : {std::pair("a", "test"), std::pair("b", "train"), std::pair("c", "val")}) {
+      image(filled("deeper/images/@.png", stem));
+      mask(filled("deeper/masks/@.png", stem), {0, 1, 0, 0});
+      write("deeper/" + filled(file, name), filled(text, stem));
+    }
+    EXPECT_THAT(open().split().test, ElementsAre(0));
+    EXPECT_THAT(labels(0), ElementsAre(0, 1, 0, 0));
+  }
+}
+
+TEST_F(Data, ImagesOfAnotherSplitsTableAreNotClean) {
+  for (const char* name : {"a.png", "b.png", "c.png"}) image(name);
+  write("train.csv", "id,rle\na,1 1\n");
+  write("test.csv", "id,height\nc,2\n");
+  EXPECT_EQ(open().size(), 2);
+  EXPECT_THAT(open().warnings(), Contains(HasSubstr("1 unlabelled image: c.png")));
+  write("train.csv", "id,rle,split\na,1 1,test\nb,1 1,train\nc,,valid\n");
+  EXPECT_THAT(open().split().test, ElementsAre(0));
+  EXPECT_THAT(open().split().val, ElementsAre(2));
+}
+
+TEST_F(Data, NothingIsLeftOutUnsaid) {
+  pair("a", {0, 1, 0, 0});
+  write("images/b.webp", "RIFF");
+  EXPECT_THAT(open().warnings(), Contains(HasSubstr("does not read: images/b.webp")));
+  write("train.txt", "images/b.pn masks/b.pn\nimages/a.png masks/a.png\n");
+  EXPECT_THAT(refusal(), HasSubstr("train.txt, line 1"));
+  fs::remove(root_ / "train.txt");
+  fs::rename(root_ / "masks/a.png", root_ / "masks/a.gif");
+  EXPECT_THAT(refusal(), HasSubstr("masks/a.gif"));
+
+  const auto write_coco = [&](const std::string& polygon) {
+    write("all.json", R"({"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "cat"}],
+      "annotations": [{"image_id": 1, "category_id": 1, "keypoints": [], "segmentation": [)" +
+                          polygon + "]}]}");
+  };
+  image("images/unlisted.png");
+  write_coco("[0, 0, 2, 0, 2, 2]");
+  EXPECT_THAT(open().warnings(), Contains(HasSubstr("images/unlisted.png")));
+  write_coco("[0, 0, 2, 2]");
+  EXPECT_THAT(refusal(), HasSubstr("fewer than 3 corners"));
+  write_coco("[0.1, 0.1, 0.9, 0.1, 0.9, 0.9]");
+  EXPECT_THAT(refusal(), HasSubstr("between 0 and 1"));
+}
+
+TEST_F(Data, CirclesPointsAndLinesCoverWhatPillowDraws) {
+  image("a.png", {64, 64});
+  const auto area = [&](const char* type, const char* points) {
+    write("a.json", fmt::format(R"({{"shapes": [{{"label": "x", "shape_type": "{}", "points": {}}}]}})", type, points));
+    return open().samples()[0].pixels[1];
+  };
+  EXPECT_EQ(area("circle", "[[30, 30], [40, 30]]"), 349);
+  EXPECT_EQ(area("circle", "[[30.5, 30.5], [32.5, 31]]"), 21);
+  EXPECT_EQ(area("point", "[[30.6, 20.3]]"), 97);
+  EXPECT_EQ(area("line", "[[30, 10], [30, 50]]"), 410);
+  EXPECT_EQ(area("line", "[[10.3, 12.8], [50.1, 41.6]]"), 462);
+  EXPECT_EQ(area("linestrip", "[[10, 10], [50, 10], [50, 50]]"), 790);
 }
 
 TEST(RealData, BothSeverstalTablesAgree) {

@@ -14,6 +14,7 @@
 
 #include "kerf/base/parallel.h"
 #include "kerf/data/dataset.h"
+#include "kerf/data/labels/mask_file.h"
 
 #include "support/damage.h"
 #include "support/support.h"
@@ -194,6 +195,17 @@ TEST_F(ImageFiles, PackedPalettePngKeepsIndicesEvenBeyondItsPalette) {
 TEST_F(ImageFiles, SixteenBitsKeepTheirDepth) {
   const ImageFile file = read(png_of({2, 1, 16, PNG_COLOR_TYPE_GRAY}, {0, 0x03, 0xe8, 0x03, 0xe9}));
   EXPECT_THAT(to_doubles(to_picture(file)), ElementsAre(1000, 1001));
+}
+
+TEST_F(ImageFiles, AMasksColoursUnderTransparentPixelsMeanNothing) {
+  const auto mask_values = [&](const Bytes& row) {
+    write_file(path, png_of({3, 1, 8, PNG_COLOR_TYPE_GRAY_ALPHA}, row));
+    return to_doubles(read_mask_file(path, false).values);
+  };
+  EXPECT_THAT(mask_values({0, 255, 255, 255, 0, 0, 0}), ElementsAre(255, 0, 0));
+  EXPECT_THAT(mask_values({0, 0, 255, 255, 0, 255, 0}), ElementsAre(255, 0, 0));
+  EXPECT_THAT(mask_values({0, 2, 255, 0, 0, 0, 0}), ElementsAre(2, 0, 0));
+  EXPECT_THAT(mask_values({0, 2, 0, 1, 0, 0, 0}), ElementsAre(2, 1, 0));  // the channel is unused
 }
 
 TEST_F(ImageFiles, AlphaIsDroppedAndGreyRepeated) {

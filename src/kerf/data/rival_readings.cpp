@@ -5,6 +5,7 @@
 #include "kerf/base/parallel.h"
 #include "kerf/data/image_file.h"
 #include "kerf/data/labels/class_map.h"
+#include "kerf/data/layouts/names.h"
 #include "kerf/data/survey.h"
 #include "kerf/tensor/labels.h"
 
@@ -65,12 +66,16 @@ std::string difference(const Survey& first, const Survey& second) {
           path);
   std::vector<std::string> images;
   std::string tables;
-  for (const fs::path& file : list_files(path)) {
+  const std::vector<fs::path> files = list_files(path);
+  for (const fs::path& file : files) {
     if (is_image_name(file)) images.push_back(file);
     if (tables.empty() && (file.extension() == ".csv" || file.extension() == ".json")) {
       tables =
           fmt::format(" If {} holds the labels, give it in place of the folder to learn what it lacks.", path / file);
     }
+  }
+  if (const std::string foreign = describe_foreign_images(files); !foreign.empty()) {
+    fail("found no labelled images in {}, but {}{}", path, foreign, tables.empty() ? "" : "." + tables);
   }
   require(!images.empty(), "no images in {}; expected PNG, JPEG, BMP or TIFF files", path);
   fail(

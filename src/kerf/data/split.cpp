@@ -218,9 +218,13 @@ Split make_split(std::span<const Sample> samples, const SplitOptions& options, u
 }
 
 std::string split_meant_by(std::string_view word) {
-  const std::string name = lowercase(word.substr(0, word.find_last_not_of("0123456789") + 1));
+  std::string name = lowercase(word.substr(0, word.find_last_not_of("0123456789") + 1));
+  for (const std::string_view filler : {"set", "data", "split", "list", "files", "names", "ids"}) {
+    if (name.ends_with(filler)) name.resize(name.size() - filler.size());
+    name.erase(name.find_last_not_of("_- ") + 1);
+  }
   if (name == "train" || name == "training") return "train";
-  if (name == "val" || name == "valid" || name == "validation") return "val";
+  if (name == "val" || name == "valid" || name == "validation" || name == "dev" || name == "eval") return "val";
   return name == "test" || name == "testing" ? "test" : "";
 }
 

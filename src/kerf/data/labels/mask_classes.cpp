@@ -77,6 +77,15 @@ int nearest_color(const std::vector<Color>& colors, Color color) {
   return static_cast<int>(std::ranges::min_element(colors, {}, distance) - colors.begin());
 }
 
+/// A list that leaves out the background would give each class the name of the next.
+void require_not_one_short(const std::vector<std::string>& names, int value, const fs::path& mask) {
+  if (names.empty() || value != std::ssize(names) || ClassMap::is_background(names.front())) return;
+  fail(
+      "{} holds the value {}, but the names {} reach only from 0 to {}. Add the missing name to their file (first, if "
+      "it is the background), or pass --void {}",
+      mask, value, list_some(names), value - 1, value);
+}
+
 /// A plane for each class but the background.
 Tensor to_planes(const Tensor& classes, int planes) {
   Tensor result = Tensor::zeros(classes.shape().with(-1, planes), DType::u8);
@@ -160,6 +169,7 @@ void MaskClasses::name_classes(std::span<const MaskFile> masks, const std::vecto
     for (const Level& level : mask.levels) {
       if (class_of(mask, level) > highest) holder = &mask;
       highest = std::max(highest, class_of(mask, level));
+      if (!given.count && class_of(mask, level) >= 0) require_not_one_short(names, value_of(mask, level), mask.path);
     }
   }
   for (size_t value = 0; value < names.size(); ++value) highest = std::max(highest, class_of_value_[value]);

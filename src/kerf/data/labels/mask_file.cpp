@@ -46,9 +46,18 @@ Tensor to_whole_numbers(const Tensor& floats, const fs::path& path) {
 /// A drawing in one colour on a transparent sheet has its shape in the alpha channel alone.
 bool is_drawn_in_alpha(const Tensor& pixels) {
   const int alpha = pixels.nhwc().c - 1;
-  const int opaque = pixels.dtype() == DType::u8 ? 255 : kMaskValueCount - 1;
-  return all_pixels(pixels, [&](auto* pixel, auto* first) { return std::equal(pixel, pixel + alpha, first); }) &&
-         !all_pixels(pixels, [&](auto* pixel, auto*) { return pixel[alpha] == opaque; });
+  const int full = pixels.dtype() == DType::u8 ? 255 : kMaskValueCount - 1;
+  if (all_pixels(pixels, [&](auto* pixel, auto*) { return pixel[alpha] == full; })) return false;
+  if (all_pixels(pixels, [&](auto* pixel, auto* first) { return std::equal(pixel, pixel + alpha, first); }))
+    return true;
+
+  // Editors leave any colour under transparent pixels, where nobody sees it.
+  const auto shows_only = [&](int ink) {
+    return all_pixels(pixels, [&](auto* pixel, auto*) {
+      return pixel[alpha] == 0 || std::count(pixel, pixel + alpha, ink) == alpha;
+    });
+  };
+  return shows_only(0) != shows_only(full);  // both, if the channel is unused and all zero
 }
 
 /// Numbers the colours as they occur, and lists them in `palette`.

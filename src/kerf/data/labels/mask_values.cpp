@@ -102,9 +102,24 @@ class Decision {
   bool is_black_and_white() {
     if (is_pure_black_and_white() && find_mask(masks_, &MaskFile::is_lossy) == nullptr) return true;
     if (!all_colors(is_grey) || !are_greys_edges(masks_)) return false;
+    require_no_photographs();
     findings_.warn("the masks {}; 128 and above is the foreground",
                    find_mask(masks_, &MaskFile::is_lossy) ? "are lossy JPEGs" : "have soft edges or stray greys");
     return true;
+  }
+
+  /// Their greys lie on slopes as those of soft edges do, but all over the image.
+  void require_no_photographs() const {
+    int64_t all = 0;
+    int64_t between = 0;
+    for (const auto& [color, pixels] : pixels_of_color_) {
+      all += pixels;
+      if (color[0] >= 32 && color[0] < 224) between += pixels;
+    }
+    require(3 * between <= all,
+            "the masks, such as {}, are largely grey, like photographs or depth maps. Choose the right files with "
+            "--images and --masks, or pass --mask-values binary to take 128 and above as the foreground",
+            masks_.front()->path);
   }
 
   /// A reading that the user gave, or that a run brings from its own data, must not swallow the foreground.

@@ -128,11 +128,17 @@ std::vector<Run> fill_labelme_polygon(std::span<const Point> points, Size size) 
 }
 
 std::vector<Run> fill_disc(Point centre, double radius, Size size) {
-  require_near_image({std::abs(centre.x) + radius, std::abs(centre.y) + radius}, size);
+  // The pixels whose centres lie in the ellipse that fills its box of whole pixels.
+  const Point box[] = {{centre.x - radius, centre.y - radius}, {centre.x + radius, centre.y + radius}};
+  const std::vector<Corner> corners = to_grid(box, size, 1, 0);
+  const Corner first = corners.front();
+  const Corner last = corners.back();
+  const double middle = (first.x + last.x) / 2.0;
   Rows rows{size};
-  for (int64_t y = std::llround(std::ceil(centre.y - radius)); y <= centre.y + radius; ++y) {
-    const double half = std::sqrt(std::max(0.0, radius * radius - (y - centre.y) * (y - centre.y)));
-    rows.add(y, std::llround(centre.x - half), std::llround(centre.x + half));
+  for (int64_t y = first.y; y <= last.y; ++y) {
+    const double rise = static_cast<double>(2 * y - first.y - last.y) / (last.y - first.y + 1);
+    const double half = std::sqrt(1 - rise * rise) * (last.x - first.x + 1) / 2;
+    rows.add(y, std::llround(std::ceil(middle - half)), std::llround(std::floor(middle + half)));
   }
   return std::move(rows.runs);
 }

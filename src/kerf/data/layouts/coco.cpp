@@ -18,6 +18,10 @@ namespace {
 using nlohmann::json;
 using RunSource = std::function<std::vector<Run>(Size)>;
 
+bool lies_in_first_pixel(const std::vector<Point>& corners) {
+  return std::ranges::all_of(corners, [](Point p) { return p.x >= 0 && p.x <= 1 && p.y >= 0 && p.y <= 1; });
+}
+
 RunSource read_polygons(const json& parts) {
   std::vector<std::vector<Point>> polygons;
   for (const json& part : parts) {
@@ -25,6 +29,10 @@ RunSource read_polygons(const json& parts) {
     std::vector<Point>& corners = polygons.emplace_back();
     for (size_t i = 0; i < part.size(); i += 2) corners.push_back({number_of(part[i]), number_of(part[i + 1])});
   }
+  require(std::ranges::any_of(polygons, [](const std::vector<Point>& corners) { return corners.size() >= 3; }),
+          "its polygon has fewer than 3 corners, and would count as background. Outline it, or remove it");
+  require(!std::ranges::all_of(polygons, lies_in_first_pixel),
+          "its corners all lie between 0 and 1. Expected pixels: multiply them by the image's width and height");
   return [polygons = std::move(polygons)](Size size) {
     std::vector<Run> runs;
     for (const std::vector<Point>& corners : polygons) {
@@ -56,6 +64,8 @@ RunSource read_counts(const json& encoded) {
     return runs_of_counts(counts, size);
   };
 }
+
+bool is_filled(const json& object, const char* member) { return object.contains(member) && !object[member].empty(); }
 
 std::string id_in(const json& object, const char* member) { return label_key(text_of(object.at(member))); }
 
@@ -112,7 +122,7 @@ class CocoFile {
     const auto name = name_of_.find(id_in(annotation, "category_id"));
     require(entry != entry_of_.end(), "no image has its image_id, {}", id_in(annotation, "image_id"));
     require(name != name_of_.end(), "no category has its category_id, {}", id_in(annotation, "category_id"));
-    require(annotation.contains("segmentation") && !annotation["segmentation"].empty(),
+    require(is_filled(annotation, "segmentation"),
             "it has no segmentation, and a box alone would count as background. Outline it, or remove it");
     const json& shape = annotation["segmentation"];
     Region region{name->second, origin, RunOrder::columns,
@@ -133,9 +143,7 @@ class CocoFile {
 /// Captions, keypoints, boxes and panoptic segments come in files of the same build.
 bool has_instance_masks(const json& document) {
   const json& annotations = document.at("annotations");
-  const auto has_mask = [](const json& a) {
-    return a.contains("segmentation") && !a["segmentation"].empty() && !a.contains("keypoints");
-  };
+  const auto has_mask = [](const json& a) { return is_filled(a, "segmentation") && !is_filled(a, "keypoints"); };
   return document.contains("images") && std::any_of(annotations.begin(), annotations.end(), has_mask);
 }
 

@@ -65,14 +65,31 @@ Tree tree_of_label_file(const fs::path& file, const DataOptions& options) {
   return tree;
 }
 
+/// Drops the numbers from lines such as "0 road" and "1: car", if they count up. From 1, they omit the background.
+std::vector<std::string> without_numbering(std::vector<std::string> lines) {
+  std::vector<std::string> names;
+  if (!lines.empty() && lines.front().starts_with('1')) names.emplace_back("background");
+  for (const std::string& line : lines) {
+    const size_t digits = std::min(line.find_first_of(" \t,;:"), line.size());
+    const size_t name = line.find_first_not_of(" \t,;:", digits);
+    if (name == std::string::npos || line.substr(0, digits) != fmt::to_string(names.size())) return lines;
+    names.push_back(line.substr(name));
+  }
+  return names;
+}
+
 /// The names in a file such as class_names.txt, a line each.
 std::vector<std::string> read_class_names(const Tree& tree, Findings& findings) {
   constexpr std::string_view kFiles[] = {"class_names.txt", "classes.txt", "labels.txt"};
+  const auto names_an_image = [](const std::string& line) {
+    return is_image_name(line.substr(0, line.find_first_of(" \t,;")));
+  };
   for (const fs::path& file : tree.others) {
     if (std::ranges::count(kFiles, lowercase(file.native())) == 0) continue;
     std::vector<std::string> names = read_lines(tree.label_root / file);
     std::erase_if(names, [](const std::string& name) { return name.empty() || name == "__ignore__"; });
-    if (names.size() < 2 || names.size() > kMaxClasses) continue;
+    names = without_numbering(std::move(names));
+    if (names.size() < 2 || names.size() > kMaxClasses || std::ranges::any_of(names, names_an_image)) continue;
     findings.note("class names from {}", file);
     return names;
   }
@@ -109,16 +126,20 @@ void settle_missing_masks(Reading& reading, MissingMasks rule) {
   reading.findings.warn("left out {}: {}", count_of(std::ssize(left_out), "unlabelled image"), list_some(left_out));
 }
 
-/// Folders of images that a reading never touches may be a part of the data that lies in another layout.
-void report_unused_folders(const Tree& tree, Reading& reading) {
+/// Images that a reading never touches may be a part of the data that lies in another layout, or in a label file that
+/// was not recognised.
+void report_unused_images(const Tree& tree, Reading& reading) {
+  // Layouts that pair by name have already reported on each file in their folders.
+  const bool names_each_file = reading.layout == Layout::coco || reading.layout == Layout::lists;
+  const auto place_of = [&](const fs::path& file) { return names_each_file ? file : file.parent_path(); };
   std::set<fs::path> used;
   for (const Entry& entry : reading.entries) {
-    used.insert({entry.image.parent_path(), entry.mask.parent_path()});
-    for (const Region& region : entry.regions) used.insert(fs::path(region.origin).parent_path());
+    used.insert({place_of(entry.image), place_of(entry.mask)});
+    for (const Region& region : entry.regions) used.insert(place_of(region.origin));
   }
   std::vector<std::string> unused;
   for (const fs::path& image : tree.images) {
-    if (!used.contains((tree.root / image).parent_path())) unused.push_back(image);
+    if (!used.contains(place_of(tree.root / image))) unused.push_back(image);
   }
   if (unused.empty()) return;
   reading.findings.warn("left out {} outside this layout: {}", count_of(std::ssize(unused), "image file"),
@@ -204,7 +225,9 @@ Readings find_readings(const fs::path& path, const DataOptions& options) {
       if (reading.selector.empty()) reading.selector = "--layout " + to_text(finder.layout);
       // VOC has further folders of its own, and tables report their unlabelled images themselves.
       if (!is_label_file && finder.layout != Layout::voc && finder.layout != Layout::csv)
-        report_unused_folders(tree, reading);
+        report_unused_images(tree, reading);
+      if (const std::string foreign = describe_foreign_images(tree.others); !foreign.empty())
+        reading.findings.warn("left out {}", foreign);
       if (finder.layout != Layout::lists && !is_label_file) apply_name_lists(tree, reading);
       const bool needs_names = reading.names.empty() && options.classes.empty() && reading.form != LabelForm::layers;
       if (needs_names) reading.names = read_class_names(tree, reading.findings);

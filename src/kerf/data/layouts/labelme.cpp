@@ -21,15 +21,20 @@ constexpr double kPenRadius = 5;  // with which LabelMe's own export draws point
 std::vector<Run> fill_line(const std::vector<Point>& points, Size size) {
   std::vector<Run> runs;
   for (size_t i = 1; i < points.size(); ++i) {
-    const Point from = points[i - 1];
-    const Point to = points[i];
+    const Point from{std::trunc(points[i - 1].x), std::trunc(points[i - 1].y)};
+    const Point to{std::trunc(points[i].x), std::trunc(points[i].y)};
     const double length = std::hypot(to.x - from.x, to.y - from.y);
     if (length == 0) continue;
-    const Point side{(from.y - to.y) * kPenRadius / length, (to.x - from.x) * kPenRadius / length};
-    const Point corners[] = {{from.x + side.x, from.y + side.y},
-                             {to.x + side.x, to.y + side.y},
-                             {to.x - side.x, to.y - side.y},
-                             {from.x - side.x, from.y - side.y}};
+    // The pen's width is even and includes the middle pixel, so one side is a pixel narrower.
+    const auto beside = [&](double x_reach, double y_reach) {
+      return Point{std::round((to.y - from.y) / length * x_reach), std::round((from.x - to.x) / length * y_reach)};
+    };
+    const Point left = beside(kPenRadius, kPenRadius - 1);
+    const Point right = beside(1 - kPenRadius, -kPenRadius);
+    const Point corners[] = {{from.x + left.x, from.y + left.y},
+                             {to.x + left.x, to.y + left.y},
+                             {to.x + right.x, to.y + right.y},
+                             {from.x + right.x, from.y + right.y}};
     std::ranges::copy(fill_labelme_polygon(corners, size), std::back_inserter(runs));
   }
   return unite_runs(std::move(runs));

@@ -6,6 +6,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/findings.h"
 #include "kerf/data/image_file.h"
 #include "kerf/data/labels/folded.h"
 #include "kerf/data/split.h"
@@ -91,6 +92,18 @@ std::string without_image_extension(std::string_view name) {
 
 bool has_extension(const fs::path& file, std::string_view lowercase_extension) {
   return lowercase(file.extension().native()) == lowercase_extension;
+}
+
+std::string describe_foreign_images(const std::vector<fs::path>& files) {
+  constexpr std::string_view kExtensions[] = {".webp", ".gif", ".heic", ".avif", ".jp2", ".jxl",
+                                              ".ppm",  ".pgm", ".exr",  ".dcm",  ".nii", ".npy"};
+  std::vector<std::string> found;
+  for (const fs::path& file : files) {
+    if (std::ranges::count(kExtensions, lowercase(file.extension().native())) > 0) found.push_back(file);
+  }
+  if (found.empty()) return "";
+  return fmt::format("{} in a format that kerf does not read: {}. Convert images and masks to PNG or TIFF",
+                     count_of(std::ssize(found), "file"), list_some(found, 3));
 }
 
 std::vector<std::string> tails_of(std::string_view path) {

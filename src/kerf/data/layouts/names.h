@@ -32,6 +32,9 @@ std::string split_of_label_file(const fs::path& file);
 std::string without_image_extension(std::string_view name);
 bool has_extension(const fs::path& file, std::string_view lowercase_extension);
 
+/// Such as "2 files in a format that kerf does not read: a.webp, b.gif. …", or "" if there are none.
+std::string describe_foreign_images(const std::vector<fs::path>& files);
+
 /// Finds the image that a label file means, however much of its path and extension it gives.
 class ImageFinder {
  public:

@@ -10,6 +10,7 @@
 #include "kerf/data/image_file.h"
 #include "kerf/data/layouts/names.h"
 #include "kerf/data/layouts/reading.h"
+#include "kerf/data/split.h"
 
 namespace kerf {
 namespace {
@@ -37,6 +38,7 @@ struct Columns {
   std::optional<int> runs;
   std::optional<int> height;
   std::optional<int> width;
+  std::optional<int> split;
   bool is_glued = false;
 };
 
@@ -50,7 +52,8 @@ std::optional<int> find_column(const CsvRow& header, const Strings& names) {
 
 Columns find_columns(const CsvRow& header, const Strings& given) {
   Columns columns{.height = find_column(header, {"height", "imgheight", "imageheight"}),
-                  .width = find_column(header, {"width", "imgwidth", "imagewidth"})};
+                  .width = find_column(header, {"width", "imgwidth", "imagewidth"}),
+                  .split = find_column(header, {"split", "subset", "set"})};
   const auto is_there = [&](const std::string& name) { return find_column(header, {name}).has_value(); };
   if (given.size() >= 2 && std::ranges::all_of(given, is_there)) {
     columns.image = find_column(header, {given.front()});
@@ -83,6 +86,21 @@ class Table {
   bool holds_runs() const {
     if (!columns_.image || !columns_.runs) return false;
     return header_ + 1 == rows_.size() || !is_image_name(cell(rows_[header_ + 1], columns_.runs));
+  }
+
+  /// The image of each row, as far as any table shows it: without a known header, the first column.
+  Strings image_names() const {
+    Strings names;
+    for (const CsvRow& row : rows_) {
+      const std::string name = cell(row, holds_runs() ? columns_.image : 0);
+      names.push_back(name);
+      // It may have its class glued on.
+      if (const size_t cut = name.rfind('_');
+          cut != std::string::npos && (columns_.is_glued || is_image_name(name.substr(0, cut)))) {
+        names.back().resize(cut);
+      }
+    }
+    return names;
   }
 
   Reading read() const {
@@ -123,7 +141,7 @@ class Table {
     const Strings& headers = rows_[header_].cells;
     for (int column = 0; column < std::ssize(headers); ++column) {
       const bool is_known = column == columns_.image || column == columns_.runs || column == columns_.height ||
-                            column == columns_.width || headers[column].empty();
+                            column == columns_.width || column == columns_.split || headers[column].empty();
       if (is_known) continue;
       findings.problem("{0}: is '{1}' the class? If so, pass --csv-columns '{2},{1},{3}'; if not, '{2},{3}'", file_,
                        headers[column], headers[*columns_.image], headers[*columns_.runs]);
@@ -159,6 +177,10 @@ class Table {
     const auto height = parse_number<int>(cell(row, columns_.height));
     const auto image_width = parse_number<int>(cell(row, columns_.width));
     if (height && image_width) entry.size = Size{*height, *image_width};
+    if (const std::string split = split_meant_by(cell(row, columns_.split)); !split.empty()) {
+      require(entry.split.empty() || entry.split == split, "an earlier row puts it in {}. Keep one split", entry.split);
+      entry.split = split;
+    }
 
     std::vector<Run> runs = parse_runs(cell(row, columns_.runs));
     const bool has_label = !label.empty() && label != "-1" && lowercase(label) != "nan";
@@ -184,7 +206,9 @@ void attach_images(Reading& reading, const Tree& tree, const fs::path& file, con
       if (!is_new) std::ranges::move(entry.regions, std::back_inserter(known->second.regions));
       known->second.name = image;
       known->second.image = tree.root / image;
-      known->second.split = split_of_folders(image).empty() ? split_of_label_file(file) : split_of_folders(image);
+      std::string& split = known->second.split;
+      if (split.empty()) split = split_of_folders(image);
+      if (split.empty()) split = split_of_label_file(file);
     } catch (const Error& error) {
       reading.findings.problem("{}: {}", entry.size_origin, error.what());
     }
@@ -223,18 +247,17 @@ void add_clean_images(Reading& reading, const Tree& tree, const std::set<std::st
   }
 }
 
-/// Where the user names train.csv, the images of a val.csv beside it are not clean.
-std::set<std::string> images_of_other_splits(const Tree& tree, const DataOptions& options, const ImageFinder& finder) {
+/// The images that a val.csv or a test.csv beside train.csv names are not clean, whatever else that table holds.
+std::set<std::string> images_of_other_splits(const fs::path& own, const DataOptions& options,
+                                             const ImageFinder& finder) {
   std::set<std::string> images;
-  const std::string own_split = split_of_label_file(tree.others.front().filename());
-  for (const fs::path& file :
-       fs::directory_iterator(fs::absolute(tree.label_root / tree.others.front()).parent_path())) {
+  const std::string own_split = split_of_label_file(own.filename());
+  for (const fs::path& file : fs::directory_iterator(fs::absolute(own).parent_path())) {
     const std::string split = split_of_label_file(file.filename());
     if (!has_extension(file, ".csv") || own_split.empty() || split.empty() || split == own_split) continue;
-    const Table table(file, options);
-    if (!table.holds_runs()) continue;
-    for (const Entry& entry : table.read().entries) {
-      for (const fs::path& image : finder.matches(entry.name, file.filename())) images.insert(image);
+    if (file.filename().native().starts_with('.')) continue;
+    for (const std::string& name : Table(file, options).image_names()) {
+      for (const fs::path& image : finder.matches(name, file.filename())) images.insert(image);
     }
   }
   return images;
@@ -247,6 +270,7 @@ Reading read_run_length_table(const fs::path& file, const DataOptions& options) 
 Readings read_run_length_tables(const Tree& tree, const DataOptions& options) {
   Readings parts;
   std::optional<ImageFinder> finder;
+  std::set<std::string> of_other_splits;
   for (const fs::path& file : tree.others) {
     if (!has_extension(file, ".csv") && !has_extension(file, ".tsv")) continue;
     if (!tree.is_label_file && lowercase(file.stem().native()).find("submission") != std::string::npos) continue;
@@ -261,13 +285,11 @@ Readings read_run_length_tables(const Tree& tree, const DataOptions& options) {
     if (!finder) finder.emplace(tree.images);
     parts.push_back(table->read());
     attach_images(parts.back(), tree, file, *finder);
+    of_other_splits.merge(images_of_other_splits(tree.label_root / file, options, *finder));
   }
 
   Readings readings = join_parts(std::move(parts));
-  for (Reading& reading : readings) {
-    add_clean_images(reading, tree,
-                     tree.is_label_file ? images_of_other_splits(tree, options, *finder) : std::set<std::string>());
-  }
+  for (Reading& reading : readings) add_clean_images(reading, tree, of_other_splits);
   return readings;
 }
 

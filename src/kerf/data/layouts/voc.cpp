@@ -17,6 +17,8 @@ Readings read_voc(const Tree& tree, const DataOptions& options) {
   if (!reading) return {};
   reading->description = "Pascal VOC";
 
+  if (options.missing_masks == MissingMasks::clean) return {std::move(*reading)};
+
   // Most of VOC's images are there for detection alone.
   const int64_t unlabelled = std::erase_if(reading->entries, [](const Entry& e) { return !e.missing_mask.empty(); });
   if (unlabelled > 0) reading->findings.warn("left out {} without a mask", count_of(unlabelled, "image"));
