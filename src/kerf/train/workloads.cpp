@@ -22,7 +22,7 @@ const std::vector<Workload> kWorkloads{
 };
 
 template <class Draw>
-Tensor drawn_pixels(Size size, int channels, Random random, Draw draw) {
+Tensor drawn_pixels(Size size, int channels, Random random, const Draw& draw) {
   Tensor pixels = Tensor::empty({size.height, size.width, channels}, DType::u8);
   for (uint8_t& value : pixels.span<uint8_t>()) value = draw(random);
   return pixels;

@@ -43,6 +43,6 @@ struct BenchResult {
 };
 
 /// Times Trainer::step, augmentation included, on random images: the median of rounds that follow each other at once.
-BenchResult bench(const std::string& workload, const BenchOptions& options);
+BenchResult bench(const std::string& name, const BenchOptions& options);
 
 }  // namespace kerf

@@ -197,7 +197,7 @@ struct InputGradient {
 }  // namespace
 
 BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
-  require(applies_in_passing(args.activation) && !(args.residual && args.activation == Activation::silu),
+  require(applies_in_passing(args.activation) && (!args.residual || args.activation != Activation::silu),
           "batch_norm: expected ReLU, no activation, or SiLU without a residual");
   const Grid grid = Grid::of_packs(args.x);
   const int channels = grid.columns * kPack;
