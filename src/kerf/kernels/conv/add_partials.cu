@@ -53,4 +53,12 @@ void add_partials(const Tensor& partials, const Tensor& sum) {
 }
 
 }  // namespace kerf::kernels
+#else
+#include "kerf/base/error.h"
+
+namespace kerf::kernels {
+
+void add_partials(const Tensor& /*partials*/, const Tensor& /*sum*/) { fail("add_partials needs a build with CUDA"); }
+
+}  // namespace kerf::kernels
 #endif
