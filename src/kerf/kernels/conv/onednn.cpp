@@ -67,8 +67,9 @@ Plan make_plan(const Variant& variant) {
   const ConvShape& shape = variant.problem.shape;
   const ConvPass pass = variant.problem.pass;
   const DType dtype = variant.problem.dtype;
-  const Layout x = layout_of(shape.input(), dtype);
-  const Layout y = layout_of(shape.output(), dtype);
+  // oneDNN picks every layout. On AVX2 its blocked ones halve the weight gradient's time, which pays for the copies.
+  const Layout x = layout_of(shape.input(), dtype, Tag::any);
+  const Layout y = layout_of(shape.output(), dtype, Tag::any);
   const Layout weights = layout_of(shape.weights(), dtype, Tag::any);
   const Layout bias = variant.has_bias ? Layout({shape.filters}, Type::f32, Tag::x) : Layout();
   const dnnl::memory::dims strides{shape.y.stride, shape.x.stride};
@@ -79,16 +80,20 @@ Plan make_plan(const Variant& variant) {
 
   const auto forward = describe_forward<dnnl::convolution_forward>(dnnl::prop_kind::forward_training, kDirect, x,
                                                                    weights, bias, y, strides, gaps, before, after);
-  if (pass == ConvPass::forward) return {dnnl::convolution_forward(forward), x, forward.weights_desc(), y};
+  if (pass == ConvPass::forward) {
+    return {dnnl::convolution_forward(forward), forward.src_desc(), forward.weights_desc(), forward.dst_desc()};
+  }
   if (pass == ConvPass::input_gradient) {
-    const Layout dx = layout_of(shape.input(), variant.accumulates ? DType::f32 : dtype);  // to round only once
+    const Layout dx = layout_of(shape.input(), variant.accumulates ? DType::f32 : dtype, Tag::any);  // to round once
     const auto backward = describe_backward<dnnl::convolution_backward_data>(forward, kDirect, dx, weights, y, strides,
                                                                              gaps, before, after);
-    return {dnnl::convolution_backward_data(backward), dx, backward.weights_desc(), y};
+    return {dnnl::convolution_backward_data(backward), backward.diff_src_desc(), backward.weights_desc(),
+            backward.diff_dst_desc()};
   }
   const auto backward = describe_backward<dnnl::convolution_backward_weights>(
       forward, kDirect, x, layout_of(shape.weights(), DType::f32, Tag::any), y, strides, gaps, before, after);
-  return {dnnl::convolution_backward_weights(backward), x, backward.diff_weights_desc(), y};
+  return {dnnl::convolution_backward_weights(backward), backward.src_desc(), backward.diff_weights_desc(),
+          backward.diff_dst_desc()};
 }
 
 const Plan& plan_for(const Variant& variant) {
