@@ -157,7 +157,8 @@ TEST_P(LayerOps, PlacePadsCutsAndMovesChannels) {
   };
   expect_matches_definition(
       {random_tensor(kRagged, GetParam(), 1)},
-      [&](const Vars& in) { return place(in[0], kOutput, {.y = 1, .x = -2, .channel = 10}); }, definition, tolerance());
+      [&](const Vars& in) { return place(in[0], {kOutput.size(), kOutput.c, {.y = 1, .x = -2, .channel = 10}}); },
+      definition, tolerance());
 }
 
 TEST_P(LayerOps, LayerNorm) {

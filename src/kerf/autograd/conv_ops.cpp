@@ -17,7 +17,7 @@ Var depthwise_conv2d(const Var& x, const Var& weights, const Var& bias, const Co
   const kernels::DepthwiseOperands operands{options.shape(x.nhwc(), filters), x.value(), weights.value()};
   const Tensor y = x.new_tensor(operands.shape.output());
   kernels::depthwise(operands, bias.value(), y);
-  return record("depthwise_conv2d", y, {x, weights, bias},
+  return record({"depthwise_conv2d", options}, y, {x, weights, bias},
                 [operands](const Tensor& dy, const GradSink& dx, const GradSink& dw, const GradSink& dbias) {
                   kernels::depthwise_backward(operands, dy, dx, dw);
                   kernels::sum_pixels_into(dbias, dy);

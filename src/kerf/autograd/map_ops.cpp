@@ -11,7 +11,7 @@ namespace kerf {
 Var activate(const Var& x, Activation activation) {
   const Tensor y = Tensor::empty_like(x.value());
   kernels::apply_activation(activation, x.value(), y);
-  return record("activate", y, {x}, [activation, x = x.value()](const Tensor& dy, const GradSink& dx) {
+  return record({"activate", activation}, y, {x}, [activation, x = x.value()](const Tensor& dy, const GradSink& dx) {
     kernels::activation_backward(activation, x, dy, dx);
   });
 }
@@ -43,15 +43,16 @@ Var scale_channels(const Var& x, const Var& factors) {
 Var average_pool(const Var& x, int bins) {
   const Tensor y = x.new_tensor(Nhwc{x.nhwc().n, bins, bins, x.nhwc().c});
   kernels::average_pool(x.value(), y);
-  return record("average_pool", y, {x}, kernels::average_pool_backward);
+  return record({"average_pool", bins}, y, {x}, kernels::average_pool_backward);
 }
 
-Var place(const Var& x, Nhwc shape, Placement placement) {
-  require(shape.n == x.nhwc().n, "place: batches of {} and {}", x.nhwc().n, shape.n);
-  if (shape == x.nhwc() && placement == Placement{}) return x;
+Var place(const Var& x, const Frame& frame) {
+  const Nhwc shape{x.nhwc().n, frame.size.height, frame.size.width, frame.channels};
+  const Placement placement = frame.placement;
+  if (shape == x.nhwc() && placement == Placement{} && !Trace::is_active()) return x;
   const Tensor y = x.new_tensor(shape);
   kernels::place(x.value(), placement, {y});
-  return record("place", y, {x},
+  return record({"place", frame}, y, {x},
                 [placement](const Tensor& dy, const GradSink& dx) { kernels::place(dy, placement.opposite(), dx); });
 }
 

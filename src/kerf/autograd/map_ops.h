@@ -19,7 +19,13 @@ Var scale_channels(const Var& x, const Var& factors);
 /// The mean of each of bins x bins parts of a map: see kernels/resample/average_pool.h.
 Var average_pool(const Var& x, int bins);
 
-/// x, placed among zeros of another shape with as many images.
-Var place(const Var& x, Nhwc shape, Placement placement = {});
+struct Frame {
+  MapSize size;
+  int channels = 0;
+  Placement placement;
+};
+
+/// x, placed in a frame of zeros.
+Var place(const Var& x, const Frame& frame);
 
 }  // namespace kerf

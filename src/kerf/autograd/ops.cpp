@@ -24,7 +24,7 @@ Var add(const Var& a, const Var& b, float factor) {
   expect_same_shape("add", a, b);
   const Tensor sum = Tensor::empty_like(a.value());
   kernels::add(a.value(), b.value(), factor, sum);
-  return record("add", sum, {a, b}, [factor](const Tensor& dy, const GradSink& da, const GradSink& db) {
+  return record({"add", factor}, sum, {a, b}, [factor](const Tensor& dy, const GradSink& da, const GradSink& db) {
     kernels::scale_into(da, dy);
     kernels::scale_into(db, dy, factor);
   });
@@ -63,7 +63,7 @@ Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions&
                         {.x = dx.tensor, .weights = weights, .y = dy, .accumulate = dx.accumulate});
     }
   };
-  return record("conv2d", y, {x, weights, bias}, backward);
+  return record({"conv2d", options}, y, {x, weights, bias}, backward);
 }
 
 Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args) {
@@ -76,7 +76,7 @@ Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args) {
   args.gamma = gamma.value();
   args.beta = beta.value();
   const Tensor y = Tensor::empty_like(args.x);
-  return record("batch_norm", y, {x, residual, gamma, beta},
+  return record({"batch_norm", args}, y, {x, residual, gamma, beta},
                 [saved = kernels::batch_norm(args, y)](const Tensor& dy, const auto&... sinks) {
                   kernels::batch_norm_backward(saved, dy, {sinks...});
                 });
@@ -90,12 +90,12 @@ Var max_pool(const Var& x, PoolWindow window) {
   const Tensor y = x.new_tensor(Nhwc{input.n, window.outputs(input.h), window.outputs(input.w), input.c});
   const Tensor winners = Tape::is_recording() ? Tensor::empty(y.shape(), DType::u8, y.device()) : Tensor();
   kernels::max_pool(x.value(), window, y, winners);
-  return record("max_pool", y, {x}, [winners, window](const Tensor& dy, const GradSink& dx) {
+  return record({"max_pool", window}, y, {x}, [winners, window](const Tensor& dy, const GradSink& dx) {
     kernels::max_pool_backward(dy, winners, window, dx);
   });
 }
 
-Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpolation) {
+Var resize_concat(const std::vector<Var>& maps, MapSize size, Interpolation interpolation) {
   Nhwc output{maps.front().nhwc().n, size.height, size.width, 0};
   std::vector<int> first_channels;
   for (const Var& map : maps) {
@@ -105,7 +105,7 @@ Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpo
   const Tensor y = maps.front().new_tensor(output);
   for (size_t i = 0; i < maps.size(); ++i) kernels::resize(maps[i].value(), interpolation, y, first_channels[i]);
 
-  return Tape::record("resize_concat", y, maps,
+  return Tape::record({"resize_concat", ResizeOptions{size, interpolation}}, y, maps,
                       [first_channels, interpolation](const Tensor& dy, std::span<const GradSink> sinks) {
                         for (size_t i = 0; i < sinks.size(); ++i) {
                           kernels::resize_backward(dy, interpolation, sinks[i], first_channels[i]);
@@ -113,8 +113,8 @@ Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpo
                       });
 }
 
-Var resize(const Var& x, Size size, Interpolation interpolation) {
-  return x.size() == size ? x : resize_concat({x}, size, interpolation);
+Var resize(const Var& x, MapSize size, Interpolation interpolation) {
+  return x.size() == size && !Trace::is_active() ? x : resize_concat({x}, size, interpolation);
 }
 
 Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options) {

@@ -40,9 +40,14 @@ Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args);
 
 Var max_pool(const Var& x, PoolWindow window);
 
+struct ResizeOptions {
+  MapSize size;
+  Interpolation interpolation;
+};
+
 /// Resizes each map to `size`, and joins their channels in order.
-Var resize_concat(const std::vector<Var>& maps, Size size, Interpolation interpolation);
-Var resize(const Var& x, Size size, Interpolation interpolation);
+Var resize_concat(const std::vector<Var>& maps, MapSize size, Interpolation interpolation);
+Var resize(const Var& x, MapSize size, Interpolation interpolation);
 
 /// An f32 scalar: see kernels/loss/loss.h.
 Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options);

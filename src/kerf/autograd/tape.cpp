@@ -23,12 +23,13 @@ Tape::~Tape() { current = outer_; }
 
 bool Tape::is_recording() { return current != nullptr; }
 
-Var Tape::record(std::string_view name, Tensor result, std::span<const Var> inputs, Backward backward) {
+Var Tape::record(const OpCall& operation, Tensor result, std::span<const Var> inputs, Backward backward) {
+  Trace::note(operation, inputs, result);
   const auto has_gradient = [](const Var& input) { return input.gradient() != nullptr; };
   if (!is_recording() || std::ranges::none_of(inputs, has_gradient)) return {std::move(result)};
 
   Var output = Var::with_gradient(result);
-  Entry& entry = current->entries_.emplace_back(Entry{name, output.gradient(), {}, std::move(backward)});
+  Entry& entry = current->entries_.emplace_back(Entry{operation.name, output.gradient(), {}, std::move(backward)});
   for (const Var& input : inputs) entry.inputs.push_back(input.gradient());
   return output;
 }

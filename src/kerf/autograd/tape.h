@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "kerf/autograd/trace.h"
 #include "kerf/autograd/var.h"
 
 namespace kerf {
@@ -26,7 +27,7 @@ class Tape {
   static bool is_recording();
 
   /// Gives `result` a gradient if any input has one, and notes `backward`. An input may be absent.
-  static Var record(std::string_view name, Tensor result, std::span<const Var> inputs, Backward backward);
+  static Var record(const OpCall& operation, Tensor result, std::span<const Var> inputs, Backward backward);
 
   /// Fills the gradients of everything that led to `loss`, an f32 scalar. It empties the tape as it goes, which frees
   /// what each operation saved.
@@ -50,8 +51,8 @@ class Tape {
 
 /// Tape::record for a fixed number of inputs: `backward` takes dy, and then a GradSink for each input.
 template <size_t Count, class Backward>
-Var record(std::string_view name, Tensor result, const Var (&inputs)[Count], Backward backward) {
-  return Tape::record(name, std::move(result), inputs,
+Var record(const OpCall& operation, Tensor result, const Var (&inputs)[Count], Backward backward) {
+  return Tape::record(operation, std::move(result), inputs,
                       [backward = std::move(backward)](const Tensor& dy, std::span<const GradSink> sinks) {
                         [&]<size_t... Index>(std::index_sequence<Index...>) {
                           backward(dy, sinks[Index]...);

@@ -29,20 +29,21 @@ Var layer_norm(const Var& x, const Var& gamma, const Var& beta, float epsilon) {
           gamma.value().numel(), x.value().shape()[-1]);
   const Tensor y = Tensor::empty_like(x.value());
   const kernels::LayerNormSaved saved = kernels::layer_norm({x.value(), gamma.value(), beta.value(), epsilon}, y);
-  return record("layer_norm", y, {x, gamma, beta}, [saved](const Tensor& dy, const auto&... sinks) {
+  return record({"layer_norm", epsilon}, y, {x, gamma, beta}, [saved](const Tensor& dy, const auto&... sinks) {
     kernels::layer_norm_backward(saved, dy, {sinks...});
   });
 }
 
 Var attention(const Var& q, const Var& kv, int heads) {
   const kernels::AttentionTensors saved = kernels::attend(q.value(), kv.value(), heads);
-  return record("attention", saved.out, {q, kv}, [saved](const Tensor& dy, const GradSink& dq, const GradSink& dkv) {
-    const Overwritten fresh_q(dq, saved.q);
-    const Overwritten fresh_kv(dkv, saved.kv);
-    kernels::attend_backward(saved, {.q = fresh_q.tensor(), .kv = fresh_kv.tensor(), .out = dy});
-    fresh_q.deliver();
-    fresh_kv.deliver();
-  });
+  return record({"attention", heads}, saved.out, {q, kv},
+                [saved](const Tensor& dy, const GradSink& dq, const GradSink& dkv) {
+                  const Overwritten fresh_q(dq, saved.q);
+                  const Overwritten fresh_kv(dkv, saved.kv);
+                  kernels::attend_backward(saved, {.q = fresh_q.tensor(), .kv = fresh_kv.tensor(), .out = dy});
+                  fresh_q.deliver();
+                  fresh_kv.deliver();
+                });
 }
 
 Var add_positions(const Var& x, const Var& table) {
@@ -53,14 +54,15 @@ Var add_positions(const Var& x, const Var& table) {
   const Tensor y = Tensor::empty_like(x.value());
   kernels::add_repeated(x.value(), positions, y);
 
-  return record("add_positions", y, {x, table}, [](const Tensor& dy, const GradSink& dx, const GradSink& dtable) {
-    kernels::scale_into(dx, dy);
-    if (!dtable) return;
-    const Tensor dpositions = one_f32_image_like(dy);
-    kernels::sum_over_batch(dy, dpositions);
-    if (!dtable.accumulate) dtable.tensor.fill_bytes(0);  // for the rows before the grid
-    kernels::resize_backward(dpositions, Interpolation::bilinear, {grid_in(dtable.tensor), /*accumulate=*/true});
-  });
+  return record(
+      {"add_positions", grid}, y, {x, table}, [](const Tensor& dy, const GradSink& dx, const GradSink& dtable) {
+        kernels::scale_into(dx, dy);
+        if (!dtable) return;
+        const Tensor dpositions = one_f32_image_like(dy);
+        kernels::sum_over_batch(dy, dpositions);
+        if (!dtable.accumulate) dtable.tensor.fill_bytes(0);  // for the rows before the grid
+        kernels::resize_backward(dpositions, Interpolation::bilinear, {grid_in(dtable.tensor), /*accumulate=*/true});
+      });
 }
 
 }  // namespace kerf

@@ -32,6 +32,22 @@ class Gradient {
   bool is_written_ = false;
 };
 
+/// A height and width that remember which map they come from, so that a trace holds for images of every size. Derive
+/// one size from another with these members: one that is built from numbers is the same for all images.
+struct MapSize : Size {
+  /// It is max(the size of the map at `origin` / divisor, least).
+  const std::byte* origin = nullptr;
+  int divisor = 1;
+  int least = 0;
+
+  MapSize(Size size = {}, const std::byte* origin = nullptr) : Size(size), origin(origin) {}
+  MapSize(int rows, int columns) : Size{rows, columns} {}
+
+  /// Rounds down.
+  MapSize operator/(int stride) const;
+  MapSize at_least(int side) const;
+};
+
 /// A tensor, and its gradient if it needs one. It is a handle, like Tensor.
 class Var {
  public:
@@ -46,7 +62,7 @@ class Var {
   const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
 
   Nhwc nhwc() const { return value_.nhwc(); }
-  Size size() const { return nhwc().size(); }
+  MapSize size() const { return {nhwc().size(), value_.bytes()}; }
   /// An unwritten tensor of this one's type, on its device.
   Tensor new_tensor(const Shape& shape) const { return Tensor::empty(shape, value_.dtype(), value_.device()); }
 

@@ -1,7 +1,5 @@
 #include "kerf/nn/transformer.h"
 
-#include <algorithm>
-
 #include "kerf/autograd/token_ops.h"
 #include "kerf/base/error.h"
 #include "kerf/tensor/labels.h"
@@ -43,8 +41,7 @@ Var ReducedAttention::operator()(const Var& x) const {
 Var ReducedAttention::reduce(const Var& x) const {
   if (!shrink_) return x;
   // A map that is smaller than the filter would leave no key, so it is padded.
-  const auto [images, height, width, channels] = x.nhwc();
-  const Var whole = place(x, {images, std::max(height, reduction_), std::max(width, reduction_), channels});
+  const Var whole = place(x, {x.size().at_least(reduction_), x.nhwc().c});
   return (*shrunk_norm_)((*shrink_)(whole));
 }
 

@@ -29,7 +29,8 @@ class UpBlock {
   UpBlock(const nn::Scope& scope, int in) : grow_(scope / "up", in, in / 2, 2), merge_(scope / "conv", in, in / 2) {}
 
   Var operator()(const Var& x, const Var& skip) const {
-    const Var grown = place(grow_(x), skip.nhwc());  // zeros for the odd row or column that the pool dropped
+    // Zeros stand for the odd row or column that the pool dropped.
+    const Var grown = place(grow_(x), {skip.size(), skip.nhwc().c});
     return merge_(resize_concat({skip, grown}, skip.size(), Interpolation::nearest));
   }
 

@@ -28,7 +28,8 @@ class PoolingLevel {
   Var operator()(const Var& x) const {
     const Var means = average_pool(x, bins_);
     const Var share = norm_ ? (*norm_)(conv_(means)) : activate(conv_(means), Activation::relu);
-    return resize(place(share, means.nhwc(), {.channel = first_channel_}), x.size(), Interpolation::bilinear_corners);
+    const Var wide = place(share, {share.size(), x.nhwc().c, {.channel = first_channel_}});
+    return resize(wide, x.size(), Interpolation::bilinear_corners);
   }
 
  private:

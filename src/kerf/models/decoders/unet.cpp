@@ -16,7 +16,7 @@ class DecoderBlock {
         second_(scope / "conv2", {.in = out, .out = out, .init = nn::ConvInit::he_uniform}) {}
 
   /// Brings the maps to one size, joins them and convolves twice.
-  Var operator()(const std::vector<Var>& maps, Size size) const {
+  Var operator()(const std::vector<Var>& maps, MapSize size) const {
     return second_(first_(resize_concat(maps, size, Interpolation::nearest)));
   }
 
@@ -56,7 +56,7 @@ class UNet : public Network {
     for (const DecoderBlock& block : blocks_) {
       stride /= 2;
       if (skips.empty()) {
-        x = block({x}, {images.size().height / stride, images.size().width / stride});
+        x = block({x}, images.size() / stride);
       } else {
         x = block({x, skips.back()}, skips.back().size());
         skips.pop_back();
