@@ -60,8 +60,15 @@ class Workflow : public testing::Test {
   /// As training would leave it. The first `held_out` images validate, and the rest were trained on.
   fs::path write_run(const std::string& name, fs::path data_path, uint64_t seed, int held_out = kImages / 2,
                      const DataOptions& options = {}) {
-    const Dataset data = Dataset::open(data_path, options);
-    const Model model({.encoder = "resnet18", .classes = data.classes(), .multilabel = data.multilabel()}, {});
+    Dataset data = Dataset::open(data_path, options);
+    Split split;
+    for (int index = 0; index < kImages; ++index) (index < held_out ? split.val : split.train).push_back(index);
+    data.set_split(split);
+    const Model model({.encoder = "resnet18",
+                       .classes = data.classes(),
+                       .multilabel = data.multilabel(),
+                       .training_data = TrainingData::of(data, data_path).to_values()},
+                      {});
     model.parameters().initialize(seed);
     const fs::path run = folder / name;
     save_safetensors(run / "best.safetensors", model.to_file());
@@ -72,10 +79,14 @@ class Workflow : public testing::Test {
     settings.add("seed", seed, "", "");
     resolved.declare(settings);
     write_file(run / "config.toml", settings.to_toml());
-    Split split;
-    for (int index = 0; index < kImages; ++index) (index < held_out ? split.val : split.train).push_back(index);
     save_split(run / "split.csv", split, data.samples());
     return run;
+  }
+
+  /// The run's model, away from its folder.
+  fs::path copy_model(const fs::path& run) {
+    fs::copy(run / "best.safetensors", folder / "alone.safetensors");
+    return folder / "alone.safetensors";
   }
 
   static TrialOptions on(std::vector<fs::path> runs, std::string split = "") {
@@ -175,8 +186,10 @@ TEST_F(Workflow, ASubmissionsIdsAreSpelledAsInTraining) {
   }
 
   fs::remove(folder / "data/train.csv");
+  options.runs = {copy_model(options.runs[0])};
+  options.bare_ids = false;
   EXPECT_THAT(submission(), testing::StartsWith("id,rle\n0.png,"));
-  options.bare_ids = true;
+  options.bare_ids.reset();
   EXPECT_THAT(submission(), testing::StartsWith("id,rle\n0,"));
   fs::copy(options.images / "0.png", options.images / "0.jpg");
   EXPECT_THAT(error_of(submission), HasSubstr("both have the id 0"));
@@ -187,7 +200,7 @@ TEST_F(Workflow, ARunsSplitFollowsItsImagesButNotTheirNames) {
   const StoredRun run(write_run("run", data, 1));
   const fs::path copy = folder / "copy";
   fs::copy(data, copy, fs::copy_options::recursive);
-  const auto images_scored = [&] { return std::ssize(select_images(Dataset::open(copy), {run}, "").indices); };
+  const auto images_scored = [&] { return std::ssize(select_images(Dataset::open(copy), {run}, {}).indices); };
   EXPECT_EQ(images_scored(), kImages / 2);
 
   uint64_t seed = 100;
@@ -197,7 +210,44 @@ TEST_F(Workflow, ARunsSplitFollowsItsImagesButNotTheirNames) {
 
   fs::rename(data, folder / "moved");
   EXPECT_THAT(error_of([&] { on({run.name}).open(); }), HasSubstr("Name its new place"));
-  EXPECT_EQ(select_images(Dataset::open(folder / "moved"), {run}, "").indices, (std::vector{0, 1, 2, 3}));
+  EXPECT_EQ(select_images(Dataset::open(folder / "moved"), {run}, {}).indices, (std::vector{0, 1, 2, 3}));
+}
+
+TEST_F(Workflow, AModelFileAloneScoresLikeItsRun) {
+  const fs::path data = write_masks();
+  const fs::path run = write_run("run", data, 1, 3, {.map = {"1:2", "2:1"}});
+  const std::string of_run = as_json(evaluate(on({run}).open()));
+  TrialOptions alone = on({copy_model(run)});
+  EXPECT_THAT(error_of([&] { alone.open(); }), HasSubstr("name the DATA"));
+
+  fs::remove_all(run);
+  for (const char* kind : {"images", "masks"}) fs::rename(data / kind / "odd", data / kind / "renamed");
+  alone.data.path = data;
+  EXPECT_EQ(as_json(evaluate(alone.open())), of_run);
+
+  fs::remove(data / "images/even/0.png");
+  fs::remove(data / "masks/even/0.png");
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(alone.open().selection.split, "all");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("trained on 5 of these 7 images"));
+}
+
+TEST_F(Workflow, AGivenOptionReplacesTheRunsEvenWithItsDefaultValue) {
+  const fs::path run = write_run("run", write_runs(), 1, 4, {.run_order = RunOrder::rows});
+  TrialOptions trial = on({run});
+  EXPECT_EQ(trial.open().data.resolved().run_order, RunOrder::rows);
+  Settings settings;
+  trial.declare(settings);
+  set_values(settings, {{"run-order", {"columns"}}});
+  EXPECT_EQ(trial.open().data.resolved().run_order, RunOrder::columns);
+}
+
+TEST_F(Workflow, AnotherSplitIsDrawnOnlyOfOtherData) {
+  const Dataset data = Dataset::open(write_masks(), {.split = {.fractions = "75/25"}});
+  const DataRequest request{.options = GivenSettings(SettingValues{{"fractions", {"75/25"}}})};
+  EXPECT_EQ(select_images(data, {StoredRun()}, request).indices, data.split().val);
+  const StoredRun run(write_run("run", folder / "data", 1));
+  EXPECT_THAT(error_of([&] { select_images(data, {run}, request); }), HasSubstr("--fractions draws another split"));
 }
 
 TEST_F(Workflow, AStrayConfigMakesNoRun) {
@@ -213,9 +263,9 @@ TEST_F(Workflow, AnEnsembleIsNotScoredOnWhatAMemberTrainedOn) {
   const StoredRun first(write_run("first", data, 1, 4));
   const StoredRun second(write_run("second", data, 2, 3));
   const Dataset dataset = Dataset::open(data);
-  EXPECT_EQ(select_images(dataset, {first}, "").indices, (std::vector{0, 1, 2, 3}));
-  EXPECT_EQ(select_images(dataset, {first, second}, "").indices, (std::vector{0, 1, 2}));
-  EXPECT_THAT(error_of([&] { select_images(dataset, {first}, "test"); }), HasSubstr("no images"));
+  EXPECT_EQ(select_images(dataset, {first}, {}).indices, (std::vector{0, 1, 2, 3}));
+  EXPECT_EQ(select_images(dataset, {first, second}, {}).indices, (std::vector{0, 1, 2}));
+  EXPECT_THAT(error_of([&] { select_images(dataset, {first}, {.split = "test"}); }), HasSubstr("no images"));
   EXPECT_EQ(compare({.trial = on({folder.path()})}).image_sets, 2);
 }
 
@@ -316,6 +366,15 @@ TEST_F(Workflow, TheReportOpensInChromiumWithNamesAsText) {
   // NOLINTEND(bugprone-command-processor)
   check(read_file(folder / "dom"));
   EXPECT_THAT(read_file(folder / "dom"), HasSubstr("<th>&lt;script&gt;</th>"));
+}
+
+TEST_F(Workflow, AReportWithoutScoresPlotsWhateverWasRecorded) {
+  write_file(folder / "config.toml", "method = \"moco\"\n");
+  write_file(folder / "metrics.csv", "epoch,train_loss,val_miou,seconds,agreement\n1,5,,9,0.1\n2,4,,9,0.3\n");
+  write_report_without_scores(folder.path(), "No masks.");
+  const std::string page = read_file(folder / "report.html");
+  for (const char* part : {"No masks.", "<h3>Loss", "<h3>agreement", "moco"}) EXPECT_THAT(page, HasSubstr(part));
+  for (const char* part : {"<h3>Score", "seconds"}) EXPECT_THAT(page, Not(HasSubstr(part)));
 }
 
 /// A run with one class, whose IoU on its one image is `percent`.

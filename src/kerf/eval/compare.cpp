@@ -173,7 +173,7 @@ Comparison compare(const CompareOptions& options) {
     if (!data) data = open_data(run, model.classes(), request);
     require_classes(*data, run, model.classes());
     if (options.metric) require_metric_for(*options.metric, data->multilabel());
-    const Trial trial{.ensemble = model, .data = *data, .selection = select_images(*data, {run}, request.split)};
+    const Trial trial{.ensemble = model, .data = *data, .selection = select_images(*data, {run}, request)};
     scored.push_back(score_run(trial, options.breakdown));
   }
   return compare(scored, options.metric.value_or(default_metric(data->multilabel())), options.ignored);

@@ -41,17 +41,19 @@ Predictor predictor_of(const Models& models, ViewOptions views) {
 
 }  // namespace
 
-Ensemble::Ensemble(const Models& models, ViewOptions views)
-    : spec_(models.front()->spec()), predictor_(predictor_of(models, views)) {}
-
-Ensemble::Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptions views)
-    : Ensemble(load_models(runs, compute), views) {
-  for (const fs::path& run : runs) runs_.emplace_back(run);
+Ensemble::Ensemble(const Models& models, const std::vector<fs::path>& runs, ViewOptions views)
+    : spec_(models.front()->spec()), predictor_(predictor_of(models, views)) {
+  for (size_t index = 0; index < runs.size(); ++index) runs_.emplace_back(runs[index], models[index]->spec());
 }
 
+Ensemble::Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptions views)
+    : Ensemble(load_models(runs, compute), runs, views) {}
+
 Ensemble::Ensemble(Model model, const std::string& name, ViewOptions views)
-    : Ensemble(Models{std::make_shared<const Model>(std::move(model))}, views) {
-  runs_.emplace_back().name = name;
+    : Ensemble(Models{std::make_shared<const Model>(std::move(model))}, {}, views) {
+  StoredRun& run = runs_.emplace_back();
+  run.name = name;
+  run.trained_on = TrainingData::from_values(spec_.training_data, name);
 }
 
 std::string Ensemble::fingerprint() const {

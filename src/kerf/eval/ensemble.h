@@ -31,7 +31,8 @@ class Ensemble {
   Tensor input(const Tensor& picture, const fs::path& path) const;
 
  private:
-  Ensemble(const std::vector<std::shared_ptr<const Model>>& models, ViewOptions views);
+  Ensemble(const std::vector<std::shared_ptr<const Model>>& models, const std::vector<fs::path>& runs,
+           ViewOptions views);
 
   std::vector<StoredRun> runs_;
   ModelSpec spec_;  ///< of the first

@@ -32,10 +32,10 @@ RuleGrid sweep_grid() {
 
 /// Here the data says what the classes are.
 Trial open_foreign(const ForeignModel& foreign, const TrialOptions& options) {
-  const Dataset data = Dataset::open(options.data.path, options.data.options);
+  const Dataset data = Dataset::open(options.data.path, options.data.applied_to({}));
   data.announce();
   const Ensemble model = foreign.load(classes_of(data), options.compute.resolve(), options.views);
-  return {.ensemble = model, .data = data, .selection = select_images(data, model.runs(), options.data.split)};
+  return {.ensemble = model, .data = data, .selection = select_images(data, model.runs(), options.data)};
 }
 
 void refresh_report(const Trial& trial, const Evaluation& evaluation) {
@@ -75,7 +75,7 @@ void TrialOptions::set_paths(std::vector<fs::path> paths) {
 Trial TrialOptions::open() const {
   Ensemble ensemble(runs, compute.resolve(), views);
   Dataset dataset = open_data(ensemble.runs().front(), ensemble.classes(), data);
-  Selection selection = select_images(dataset, ensemble.runs(), data.split);
+  Selection selection = select_images(dataset, ensemble.runs(), data);
   return {.ensemble = std::move(ensemble),
           .data = std::move(dataset),
           .selection = std::move(selection),

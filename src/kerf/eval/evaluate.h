@@ -10,6 +10,7 @@
 #include "kerf/eval/pipeline.h"
 #include "kerf/eval/rules_file.h"
 #include "kerf/eval/score_sheet.h"
+#include "kerf/eval/selection.h"
 
 namespace kerf {
 

@@ -117,7 +117,7 @@ Predictions predict(const PredictOptions& options) {
                       "say where the results go, with --out DIR");
   const Ensemble ensemble = load_models(options);
   const std::vector<FoundFile> inputs = find_inputs(options);
-  const DataOptions& training = ensemble.runs().front().data_options;
+  const DataOptions& training = ensemble.runs().front().trained_on.options;
   const auto kinds = options.out.empty() ? std::vector<OutputKind>() : output_kinds(ensemble.classes(), extras);
   check_destinations(options, inputs, kinds, ensemble);
   const std::optional<StoredRules> rules = find_rules(ensemble, options.rules);

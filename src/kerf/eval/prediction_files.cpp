@@ -5,13 +5,11 @@
 
 #include <fmt/ranges.h>
 
-#include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
 #include "kerf/data/colors.h"
 #include "kerf/data/csv.h"
 #include "kerf/data/image_file.h"
-#include "kerf/data/layouts/reading.h"
 #include "kerf/data/run_length.h"
 #include "kerf/eval/pictures.h"
 #include "kerf/eval/rules.h"
@@ -49,24 +47,14 @@ std::string as_file_name(std::string name) {
   return name;
 }
 
-fs::path training_table(const StoredRun& run) {
-  if (!fs::is_directory(run.data)) return run.data;
-  const Readings readings = find_readings(run.data, run.data_options);
-  const auto table = std::ranges::find(readings, Layout::csv, &Reading::layout);
-  require(table != readings.end(), "{} no longer holds a run-length CSV", run.data);
-  return table->selector;
-}
-
 bool was_trained_on_bare_ids(const StoredRun& run) {
-  if (run.data_options.csv_columns.empty()) return false;
-  try {
-    const Reading table = read_run_length_table(training_table(run), run.data_options);
-    return std::ranges::none_of(table.entries, is_image_name, &Entry::name);
-  } catch (const Error& error) {
-    warn("{}. The submission's ids keep their extensions; if the training CSV's had none, pass --bare-ids",
-         error.what());
-    return false;
+  const TrainingData& training = run.trained_on;
+  if (training.has_bare_ids) return *training.has_bare_ids;
+  const std::optional<bool> found = find_bare_ids(run.data, training.options);
+  if (!found && !training.options.csv_columns.empty()) {
+    warn("the training CSV cannot be read, so the ids keep their extensions; if its had none, pass --bare-ids");
   }
+  return found.value_or(false);
 }
 
 }  // namespace
@@ -95,12 +83,15 @@ std::vector<OutputKind> output_kinds(const ClassList& classes, Extras extras) {
 
 Submission::Submission(ClassList classes, const StoredRun& run, std::optional<bool> bare_ids)
     : classes_(std::move(classes)),
-      columns_(run.data_options.csv_columns),
-      labels_(std::ssize(run.data_options.labels) == classes_.size() ? run.data_options.labels : classes_.names),
-      order_(run.data_options.run_order),
+      columns_(run.trained_on.options.csv_columns),
+      labels_(run.trained_on.options.labels),
+      order_(run.trained_on.options.run_order),
       has_bare_ids_(bare_ids ? *bare_ids : was_trained_on_bare_ids(run)) {
-  if (!run.is_run)
-    warn("{} is not in a run's folder, so the CSV gets the usual headers and runs down columns", run.name);
+  if (run.trained_on.options.classes.empty()) {
+    warn("{} does not say how its labels were written, so the CSV gets the usual headers and runs down columns",
+         run.name);
+  }
+  if (std::ssize(labels_) != classes_.size()) labels_ = classes_.names;
   if (columns_.empty()) columns_ = {"ImageId", "ClassId", "EncodedPixels"};
 }
 

@@ -47,11 +47,15 @@ Tensor as_one_image(const Tensor& images, int channels) {
 
 void write_report(const fs::path& run, const Dataset& data, Compute compute) {
   if (data.split().val.empty()) {
-    write_page(run, markup("<p>No images were held out, so there are no scores.</p>"), {});
+    write_report_without_scores(run, "No images were held out, so there are no scores.");
     return;
   }
   const Trial trial{.ensemble = Ensemble({run}, compute), .data = data, .selection = {"val", data.split().val}};
   write_report(trial, evaluate(trial));
+}
+
+void write_report_without_scores(const fs::path& run, std::string_view remark) {
+  write_page(run, markup("<p>{}</p>", remark), {});
 }
 
 void write_report(const Trial& trial, const Evaluation& evaluation) {

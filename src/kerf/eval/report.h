@@ -13,6 +13,9 @@ struct Evaluation;
 /// Scores the run's best model on the validation images of `data`, if there are any, and writes the page.
 void write_report(const fs::path& run, const Dataset& data, Compute compute);
 
+/// The page of a run that has no scores: `remark`, the curves of metrics.csv, any augmented samples, and config.toml.
+void write_report_without_scores(const fs::path& run, std::string_view remark);
+
 /// The page of the trial's one run, from an evaluation with the model's own classes.
 void write_report(const Trial& trial, const Evaluation& evaluation);
 

@@ -31,6 +31,7 @@ ModelSpec parse_spec(const Metadata& metadata) {
   constexpr std::array kImageTypes{DType::u8, DType::u16, DType::f32};
   spec.image_dtype = kImageTypes[index_of_choice(text("image_dtype"), {"u8", "u16", "f32"})];
   if (metadata.contains("size")) from_text(text("size"), spec.size.emplace());
+  if (metadata.contains("training_data")) Json::parse(text("training_data")).get_to(spec.training_data);
 
   const auto& [mean, deviation] = spec.normalization;
   require(!spec.classes.empty() && spec.class_count() <= kMaxClasses, "{} classes", spec.class_count());
@@ -55,6 +56,7 @@ Metadata to_metadata(const ModelSpec& spec) {
                     {"deviation", dump(spec.normalization.deviation)},
                     {"image_dtype", std::string(name_of(spec.image_dtype))}};
   if (spec.size) metadata["size"] = to_text(*spec.size);
+  if (!spec.training_data.empty()) metadata["training_data"] = dump(spec.training_data);
   return metadata;
 }
 

@@ -32,6 +32,8 @@ struct ModelSpec {
   DType image_dtype = DType::u8;
   /// If set, images are stretched to this before the network sees them.
   std::optional<Size> size;
+  /// How its labels were read and split, as lists of words by name. Empty if unknown. See eval/training_data.h.
+  std::map<std::string, std::vector<std::string>> training_data;
 
   int channels() const { return static_cast<int>(normalization.mean.size()); }
   int class_count() const { return static_cast<int>(classes.size()); }

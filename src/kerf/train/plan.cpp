@@ -9,6 +9,7 @@
 #include "kerf/base/log.h"
 #include "kerf/base/median.h"
 #include "kerf/base/text.h"
+#include "kerf/eval/training_data.h"
 #include "kerf/models/model.h"
 #include "kerf/models/registry.h"
 
@@ -157,7 +158,8 @@ Plan make_plan(Recipe recipe, const Dataset& data, Compute compute) {
                 .multilabel = data.multilabel(),
                 .normalization = {recipe.mean, recipe.deviation},
                 .image_dtype = data.format().dtype,
-                .size = recipe.size};
+                .size = recipe.size,
+                .training_data = TrainingData::of(data, recipe.data).to_values()};
   plan.batches = {.batch = *recipe.batch,
                   .framing = {recipe.size, *recipe.crop, recipe.augmentation, value_range(data.format())},
                   .seed = recipe.seed};

@@ -25,23 +25,33 @@ std::optional<double> best_epoch(const fs::path& summary) {
   return epoch != json.end() && epoch->is_number() ? std::optional(epoch->get<double>()) : std::nullopt;
 }
 
-/// The columns whose names pass `is_shown`, against the first.
-Html chart_of(const std::vector<CsvRow>& rows, LineChart chart, bool (*is_shown)(const std::string&)) {
+/// The title of the chart that shows a column of metrics.csv; empty for one that tells nothing about learning.
+std::string chart_title(const std::string& column) {
+  if (column == "seconds" || column == "images_per_s") return "";
+  if (column.ends_with("loss")) return "Loss";
+  if (column.starts_with("val_")) return "Score";
+  return column == "lr" ? "Learning rate" : column;
+}
+
+/// Each column against the first.
+std::vector<LineChart> charts_of(const std::vector<CsvRow>& rows, std::optional<double> chosen) {
   const std::vector<std::string>& names = rows.front().cells;
+  std::vector<LineChart> charts;
   for (size_t column = 1; column < names.size(); ++column) {
-    if (!is_shown(names[column])) continue;
-    Series series{.name = names[column], .color = kCurveColors[chart.series.size() % kCurveColors.size()]};
+    const std::string title = chart_title(names[column]);
+    if (title.empty()) continue;
+    auto chart = std::ranges::find(charts, title, &LineChart::title);
+    if (chart == charts.end()) {
+      chart = charts.insert(chart, {.title = title, .x_title = names[0], .marked_x = chosen, .has_whole_x = true});
+    }
+    Series series{.name = names[column], .color = kCurveColors[chart->series.size() % kCurveColors.size()]};
     for (const CsvRow& row : std::span(rows).subspan(1)) {
       series.points.push_back({number_in(row, 0), number_in(row, column)});
     }
-    chart.series.push_back(std::move(series));
+    chart->series.push_back(std::move(series));
   }
-  return draw(chart);
+  return charts;
 }
-
-bool is_loss(const std::string& name) { return name.ends_with("loss"); }
-bool is_score(const std::string& name) { return name.starts_with("val_") && !is_loss(name); }
-bool is_rate(const std::string& name) { return name == "lr"; }
 
 }  // namespace
 
@@ -50,12 +60,8 @@ Html curves_section(const fs::path& run) {
   const std::vector<CsvRow> rows = fs::exists(file) ? read_csv(file) : std::vector<CsvRow>();
   if (rows.size() < 2) return {};
   const std::optional<double> chosen = best_epoch(run / "summary.json");
-  const auto titled = [&](const char* title) {
-    return LineChart{.title = title, .x_title = "epoch", .marked_x = chosen, .has_whole_x = true};
-  };
-  const Html charts =
-      markup("{}{}{}", chart_of(rows, titled("Loss"), is_loss), chart_of(rows, titled("Score"), is_score),
-             chart_of(rows, titled("Learning rate"), is_rate));
+  Html charts;
+  for (const LineChart& chart : charts_of(rows, chosen)) charts += draw(chart);
   return section("Training",
                  chosen ? fmt::format("The dashed line marks epoch {}, whose weights were kept.", *chosen) : "",
                  columns(charts));
