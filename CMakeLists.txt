@@ -3,6 +3,7 @@ project(kerf LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
 
 option(KERF_CUDA "Build the GPU kernels, if nvcc is found" ON)
 option(KERF_ONEDNN "Run the CPU's convolutions on oneDNN, if it is found" ON)
+option(KERF_MPI "Train under mpirun and srun, if MPI is found" ON)
 option(KERF_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERF_EMULATOR "Test the GPU kernels on the emulator too" ON)
 option(KERF_BENCH "Build the kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})

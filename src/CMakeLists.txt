@@ -17,9 +17,23 @@ pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 kerf_layer(base)
 target_include_directories(kerf_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
-                                PRIVATE tomlplusplus::tomlplusplus)
+                                PRIVATE tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
-kerf_layer(tensor USES base EXCEPT "gpu_(cuda|absent)")
+kerf_layer(tensor USES base EXCEPT "gpu_(cuda|nccl|absent)|mpi_module")
+# Nothing links to MPI but this module, which is loaded when a launcher has started kerf.
+if(KERF_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(KERF_MPI AND MPI_FOUND)
+  add_library(kerf_mpi MODULE kerf/tensor/ranks/mpi_module.cpp)
+  target_include_directories(kerf_mpi PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(kerf_mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(kerf_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(kerf_tensor kerf_mpi)
+else()
+  message(NOTICE "Building without MPI: training will keep to one machine")
+endif()
 
 kerf_layer(kernels USES tensor)
 # Not find_package: Debian's CMake files for oneDNN demand OpenCL.
@@ -57,12 +71,20 @@ target_link_libraries(kerf_eval PRIVATE Boost::headers)
 kerf_layer(train USES eval)
 
 if(KERF_CUDA)
-  kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp)
+  kerf_backend(kerf_backend CUDA kerf/tensor/gpu_cuda.cpp kerf/tensor/gpu_nccl.cpp)
   target_link_libraries(kerf_backend PUBLIC CUDA::cudart_static)
   target_compile_definitions(kerf_backend PRIVATE KERF_GPU)
   # At the default level of 5, ptxas spills a few registers in these kernels on sm_90.
   set_source_files_properties(kerf/kernels/conv/mma/patch.cu PROPERTIES COMPILE_OPTIONS
                               -Xptxas=--register-usage-level=8)
+  # As with cuDNN, only the header is needed.
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(NCCL_INCLUDE_DIR)
+    target_include_directories(kerf_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    set_source_files_properties(kerf/tensor/gpu_nccl.cpp PROPERTIES COMPILE_DEFINITIONS KERF_NCCL)
+  else()
+    message(NOTICE "Building without NCCL: training will keep to one GPU")
+  endif()
 else()
   kerf_backend(kerf_backend CXX kerf/tensor/gpu_absent.cpp)
 endif()

@@ -6,6 +6,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
 #include "kerf/tensor/gpu.h"
+#include "kerf/tensor/ranks/job.h"
 
 namespace kerf::emulator {
 namespace {
@@ -63,7 +64,9 @@ namespace kerf::gpu {
 
 std::optional<std::string> why_unusable() { return std::nullopt; }
 
-void select(int index) { require(index == 0, "there is no cuda:{}; the emulator plays one GPU", index); }
+void select(int index) {
+  require(index == ranks::own_card(), "there is no cuda:{}; the emulator plays one GPU for each rank", index);
+}
 
 const Properties& properties() { return emulator::played().properties; }
 

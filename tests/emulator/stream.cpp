@@ -1,4 +1,6 @@
 // The stream. Work runs as soon as it is queued, unless a graph is recording it.
+#include "emulator/stream.h"
+
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -13,17 +15,7 @@
 namespace kerf::emulator {
 namespace {
 
-using Work = std::function<void()>;
-
 std::vector<Work>* recording = nullptr;
-
-void enqueue(Work work) {
-  if (recording != nullptr) {
-    recording->push_back(std::move(work));
-  } else {
-    work();
-  }
-}
 
 void check_extent(std::string_view name, gpu::Extent extent, gpu::Extent most) {
   const bool is_empty = extent.x == 0 || extent.y == 0 || extent.z == 0;
@@ -44,6 +36,14 @@ void check_limits(const gpu::Launch& how) {
 }
 
 }  // namespace
+
+void enqueue(Work work) {
+  if (recording != nullptr) {
+    recording->push_back(std::move(work));
+  } else {
+    work();
+  }
+}
 
 void launch(const gpu::Launch& how, std::function<void()> thread) {
   check_limits(how);

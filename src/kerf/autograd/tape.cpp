@@ -1,6 +1,7 @@
 #include "kerf/autograd/tape.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
@@ -34,30 +35,40 @@ Var Tape::record(const OpCall& operation, Tensor result, std::span<const Var> in
   return output;
 }
 
-void Tape::backward(const Var& loss) {
+void Tape::backward(const Var& loss, float weight, const OnComplete& on_complete) {
   require(loss.value().numel() == 1, "backward: expected a scalar, got {} values", loss.value().numel());
-  kernels::fill(seed_of(loss).tensor, 1);
-  unwind();
+  kernels::fill(seed_of(loss).tensor, weight);
+  unwind(on_complete);
 }
 
 void Tape::backward(const Var& result, const Tensor& gradient) {
   kernels::scale_into(seed_of(result), gradient);
-  unwind();
+  unwind({});
 }
 
 // Every user of a value was recorded after it. So by the time an entry's turn comes, its result's gradient is complete.
-void Tape::unwind() {
+void Tape::unwind(const OnComplete& on_complete) {
+  std::unordered_map<const Gradient*, int> users;
+  for (const Entry& entry : entries_) {
+    for (const std::shared_ptr<Gradient>& input : entry.inputs) ++users[input.get()];
+  }
   for (; !entries_.empty(); entries_.pop_back()) {
     const Entry& entry = entries_.back();
-    if (!entry.result->is_written()) continue;
-    std::vector<GradSink> sinks;
-    sinks.reserve(entry.inputs.size());
-    for (const std::shared_ptr<Gradient>& input : entry.inputs) sinks.push_back(input ? input->sink() : GradSink{});
-    try {
-      entry.backward(entry.result->tensor(), sinks);
-    } catch (const Error& error) {
-      fail("{} (in the backward pass of {})", error.what(), entry.name);
+    if (entry.result->is_written()) play(entry);
+    for (const std::shared_ptr<Gradient>& input : entry.inputs) {
+      if (on_complete && input && --users[input.get()] == 0) on_complete(*input);
     }
+  }
+}
+
+void Tape::play(const Entry& entry) {
+  std::vector<GradSink> sinks;
+  sinks.reserve(entry.inputs.size());
+  for (const std::shared_ptr<Gradient>& input : entry.inputs) sinks.push_back(input ? input->sink() : GradSink{});
+  try {
+    entry.backward(entry.result->tensor(), sinks);
+  } catch (const Error& error) {
+    fail("{} (in the backward pass of {})", error.what(), entry.name);
   }
 }
 

@@ -17,6 +17,8 @@ class Tape {
  public:
   /// Gets the result's gradient, and a sink for each input. It must write every sink that is not empty, in order.
   using Backward = std::function<void(const Tensor& dy, std::span<const GradSink> sinks)>;
+  /// Is told of each gradient as soon as nothing on the tape can add to it any more.
+  using OnComplete = std::function<void(const Gradient&)>;
 
   /// Starts recording this thread's operations.
   Tape();
@@ -29,9 +31,9 @@ class Tape {
   /// Gives `result` a gradient if any input has one, and notes `backward`. An input may be absent.
   static Var record(const OpCall& operation, Tensor result, std::span<const Var> inputs, Backward backward);
 
-  /// Fills the gradients of everything that led to `loss`, an f32 scalar. It empties the tape as it goes, which frees
-  /// what each operation saved.
-  void backward(const Var& loss);
+  /// Fills the gradients of everything that led to `weight * loss`, an f32 scalar. It empties the tape as it goes,
+  /// which frees what each operation saved.
+  void backward(const Var& loss, float weight = 1, const OnComplete& on_complete = {});
   /// The same from any result, whose gradient is given.
   void backward(const Var& result, const Tensor& gradient);
 
@@ -43,7 +45,8 @@ class Tape {
     Backward backward;
   };
 
-  void unwind();
+  void unwind(const OnComplete& on_complete);
+  static void play(const Entry& entry);
 
   std::vector<Entry> entries_;
   Tape* outer_;

@@ -11,14 +11,20 @@ namespace {
 
 constexpr std::string_view kClearLine = "\r\033[K";
 
+bool is_silenced = false;
+
 bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 // Not fmt::print, which throws: a closed pipe or a full disk under the log must not end a run.
-void write(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void write(std::string_view text) {
+  if (!is_silenced) std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 }  // namespace
 
 void log_line(std::string_view line) { write(fmt::format("{}{}\n", on_terminal() ? kClearLine : "", line)); }
+
+void silence_log() { is_silenced = true; }
 
 std::string format_duration(double seconds) {
   if (seconds < 10) return fmt::format("{:.1f} s", seconds);
@@ -32,7 +38,7 @@ Progress::Progress(std::string title, int64_t total, std::string unit)
     : title_(std::move(title)), unit_(std::move(unit)), total_(std::max<int64_t>(total, 1)) {}
 
 Progress::~Progress() {
-  if (shown_at_ > 0 && on_terminal()) std::fputs(kClearLine.begin(), stderr);
+  if (shown_at_ > 0 && on_terminal()) write(kClearLine);
 }
 
 void Progress::advance(int64_t count) {

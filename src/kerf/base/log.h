@@ -12,6 +12,8 @@
 namespace kerf {
 
 void log_line(std::string_view line);
+/// From now on this process shows nothing, as another one speaks for it.
+void silence_log();
 
 template <class... Args>
 void note(fmt::format_string<Args...> message, Args&&... args) {

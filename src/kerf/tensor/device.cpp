@@ -11,6 +11,7 @@
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
 #include "kerf/tensor/gpu.h"
+#include "kerf/tensor/ranks/job.h"
 
 namespace kerf {
 namespace {
@@ -28,22 +29,29 @@ bool has_nvidia_card() {
   return false;
 }
 
-}  // namespace
-
-Device choose_device(const std::string& request) {
+Device pick_device(const std::string& request) {
   if (request == "cpu") return Device::cpu;
   if (request == "auto") {
     const std::optional<std::string> obstacle = gpu::why_unusable();
     if (obstacle && has_nvidia_card()) warn("using the CPU, though there is an NVIDIA card: {}", *obstacle);
-    return obstacle ? Device::cpu : Device::cuda;
+    if (obstacle) return Device::cpu;
+    return pick_device("cuda");
   }
   const std::vector<std::string> parts = split(request, ':');
   const int index = parts.size() == 1 ? 0 : parse_number<int>(parts[1]).value_or(-1);
   require<UsageError>(parts[0] == "cuda" && parts.size() <= 2 && index >= 0,
                       "--device: expected auto, cpu, cuda or cuda:N, got '{}'", request);
-  gpu::select(index);
+  gpu::select(index + ranks::own_card());
   if (const std::optional<std::string> obstacle = gpu::why_unusable()) fail("cannot use the GPU: {}", *obstacle);
   return Device::cuda;
+}
+
+}  // namespace
+
+Device choose_device(const std::string& request) {
+  const Device device = pick_device(request);
+  ranks::connect(device);
+  return device;
 }
 
 std::string describe(Device device) {
@@ -56,8 +64,8 @@ size_t memory_bytes(Device device) {
   if (device == Device::cuda) return gpu::properties().memory_bytes;
   const size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
   size_t container_limit = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit ? std::min(installed, container_limit)
-                                                                       : installed;
+  const bool is_limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit);
+  return (is_limited ? std::min(installed, container_limit) : installed) / ranks::on_machine().count;
 }
 
 void synchronize(Device device) {

@@ -1,6 +1,7 @@
 // The GPU of a build without CUDA.
 #include "kerf/base/error.h"
 #include "kerf/tensor/gpu.h"
+#include "kerf/tensor/ranks/transport.h"
 
 namespace kerf::gpu {
 namespace {
@@ -26,3 +27,10 @@ std::function<void()> capture(const std::function<void()>& /*work*/) { refuse();
 TensorMap make_tensor_map(const TensorMapLayout& /*layout*/) { refuse(); }
 
 }  // namespace kerf::gpu
+
+namespace kerf::ranks {
+
+std::unique_ptr<Transport> connect_cards(HostTransport& /*hosts*/) { gpu::refuse(); }
+int visible_cards() { return 0; }
+
+}  // namespace kerf::ranks

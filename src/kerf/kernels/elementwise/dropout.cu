@@ -12,9 +12,10 @@ struct Mask {
   float rate;
   float boost;
   Divisor area;
+  int64_t first_unit;
 
   KERF_HOST_DEVICE Pack operator()(int64_t pixel, int pack) const {
-    Random random = layer.fork(*seed).fork(unit == DropUnit::element ? pixel : area.divide(pixel));
+    Random random = layer.fork(*seed).fork(first_unit + (unit == DropUnit::element ? pixel : area.divide(pixel)));
     if (unit == DropUnit::image) return map([factor = draw(random)] { return factor; });
     random = random.fork(pack);
     Pack factors;
@@ -50,7 +51,8 @@ void dropout(const Tensor& x, const DropMask& mask, const Tensor& base, const Te
                    .unit = mask.unit,
                    .rate = mask.rate,
                    .boost = 1 / (1 - mask.rate),
-                   .area = shape.h * shape.w};
+                   .area = shape.h * shape.w,
+                   .first_unit = mask.part * (mask.unit == DropUnit::element ? shape.pixels() : shape.n)};
   dispatch_float(x.dtype(), [&]<class T>() {
     for_each(x.device(), Grid::of_packs(x), Dropout<T>{x.data<T>(), base.data<T>(), y.data<T>(), shape.c, drawn});
   });

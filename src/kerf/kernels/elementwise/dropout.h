@@ -18,6 +18,8 @@ struct DropMask {
   DropUnit unit = DropUnit::element;
   Random layer{0};  ///< tells one layer's draws from another's
   Tensor seed;      ///< i64 [1], read on the device, so that a captured step draws anew each time
+  /// Which of a batch's equal parts the tensor is. An image's draws are the same however the batch is cut.
+  int part = 0;
 };
 
 namespace kernels {

@@ -1,5 +1,6 @@
 #include "kerf/kernels/launch/for_each.cuh"
 #include "kerf/kernels/loss/ledger.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf::kernels {
 namespace {
@@ -50,12 +51,13 @@ Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOpt
             .options = options,
             .logits = logits,
             .labels = labels,
-            .ledger = Tensor::zeros({channels, sizeof(ClassLedger)}, DType::u8, device)};
+            .ledger = Tensor::zeros({channels, sizeof(ClassLedger) / sizeof(float)}, DType::f32, device)};
   if (options.multilabel) {
     sum_sigmoid_terms(loss);
   } else {
     sum_softmax_terms(loss);
   }
+  if (options.spans_ranks) ranks::sum(loss.ledger);
   for_each(device, {},
            CloseLedger{reinterpret_cast<ClassLedger*>(loss.ledger.bytes()), loss.value.data<float>(), options.classes,
                        options.cross_entropy, options.dice});

@@ -20,6 +20,8 @@ struct LossOptions {
   /// Above 0 it makes cross-entropy the focal loss: each term b becomes b * (1 - exp(-b))^gamma.
   float focal_gamma = 0;
   Tensor class_weights;  ///< f32 [classes] on the logits' device; optional
+  /// The batch is that of all ranks together. Each gets its whole loss, and the gradient for its own logits.
+  bool spans_ranks = false;
 };
 
 namespace kernels {
