@@ -254,6 +254,7 @@ TEST_F(Data, RunLengthTablesAsPeopleSaveThem) {
     EXPECT_THAT(data.classes(), ElementsAre("1", "2"));
     EXPECT_THAT(data.mask(0).to_vector<uint8_t>(), ElementsAre(0, 1, 1, 0, 1, 1, 0, 0));
     EXPECT_THAT(data.warnings(), Contains(HasSubstr("test_images/d.png")));
+    EXPECT_EQ(data.resolved().csv_bare_ids, std::string_view(table).find(".png") == std::string_view::npos);
   }
   write("train.csv", "ImageId,ClassId,EncodedPixels\na.png,1,1 2 3\nb.png,1,4 2\nc.png,1,1 1\nc.png,1,0b3\ne.png,1,\n");
   EXPECT_THAT(refusal(), AllOf(HasSubstr("line 2: a.png"), HasSubstr("line 3: train_images/b.png: the run '4 2'"),

@@ -3,7 +3,7 @@
 namespace kerf {
 
 std::vector<std::string> choices(Layout) {
-  return {"auto", "folders", "beside", "voc", "cityscapes", "lists", "csv", "coco", "labelme"};
+  return {"auto", "folders", "beside", "voc", "cityscapes", "lists", "csv", "coco", "labelme", "mvtec", "nnunet"};
 }
 std::vector<std::string> choices(MaskValues) { return {"auto", "index", "grey", "binary", "color"}; }
 std::vector<std::string> choices(StrayColors) { return {"stop", "nearest", "void"}; }
@@ -11,9 +11,11 @@ std::vector<std::string> choices(MissingMasks) { return {"stop", "skip", "clean"
 std::vector<std::string> choices(RunOrder) { return {"columns", "rows"}; }
 
 void DataOptions::declare(Settings& settings) {
-  settings.add("layout", layout, "NAME", "folders, beside, voc, cityscapes, lists, csv, coco or labelme");
+  settings.add("layout", layout, "NAME",
+               "folders, beside, voc, cityscapes, lists, csv, coco, labelme, mvtec or nnunet");
   settings.add("images", images, "GLOB", "the images, where the layout is not found by itself");
-  settings.add("masks", masks, "GLOB", "their masks; the two globs pair on what their wildcards match");
+  settings.add("masks", masks, "GLOB",
+               "their masks, which pair on what the wildcards match; alone, their folder's name");
 
   settings.add("classes", classes, "N|NAME,...", "the number of classes, or their names");
   settings.add("multilabel", multilabel, "", "a pixel may have several labels, or none");
@@ -26,6 +28,7 @@ void DataOptions::declare(Settings& settings) {
   settings.add("stray-colors", stray_colors, "RULE", "for colours outside the table: stop, nearest or void");
   settings.add("labels", labels, "LABEL,...", "how the label files spell each class, if not by its name");
   settings.add("csv-columns", csv_columns, "IMAGE,CLASS,RUNS", "the headers of a run-length CSV");
+  settings.add("csv-bare-ids", csv_bare_ids, "", "its ids lack the images' extensions, as a submission's then will");
   settings.add("run-order", run_order, "ORDER", "run lengths count along columns or rows");
 
   settings.add("alpha", alpha, "", "keep the images' alpha as a channel");

@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-enum class Layout { automatic, folders, beside, voc, cityscapes, lists, csv, coco, labelme };
+enum class Layout { automatic, folders, beside, voc, cityscapes, lists, csv, coco, labelme, mvtec, nnunet };
 std::vector<std::string> choices(Layout);
 
 /// What the pixels of a mask file mean.
@@ -48,7 +48,7 @@ struct DataOptions {
   // Where the files are.
   Layout layout = Layout::automatic;
   std::string images;
-  std::string masks;
+  std::string masks;  ///< without `images`, the name of the folders that hold the masks
 
   // What the labels mean.
   std::vector<std::string> classes;  ///< their number, or their names, after `map`
@@ -64,6 +64,7 @@ struct DataOptions {
   std::vector<std::string> labels;
   /// A run-length CSV's columns: image, class and runs. Of two, the first is `ImageId_ClassId`, or the image alone.
   std::vector<std::string> csv_columns;
+  std::optional<bool> csv_bare_ids;  ///< whether that CSV names its images without their extensions
   RunOrder run_order = RunOrder::columns;
 
   // How images are read.

@@ -68,6 +68,7 @@ Survey::Survey(Reading source, DataOptions options, const SurveyOptions& how)
   const ClassMap map(resolved);
   if (!GivenClasses(resolved).count && map.rules().empty()) resolved.map = reading.usual_map;
   if (!reading.csv_columns.empty()) resolved.csv_columns = reading.csv_columns;
+  if (!resolved.csv_bare_ids) resolved.csv_bare_ids = reading.csv_bare_ids;
 
   std::vector<FirstLook> looks(reading.entries.size());
   {

@@ -11,8 +11,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 7> kFreeSettings{"epochs", "data",      "images", "masks",
-                                                        "device", "precision", "kernels"};
+constexpr std::array<std::string_view, 8> kFreeSettings{"epochs", "data",      "images",  "masks",
+                                                        "device", "precision", "kernels", "csv-bare-ids"};
 
 void require_same_settings(Recipe stored, Recipe asked, const fs::path& run) {
   Settings before;

@@ -40,6 +40,7 @@ struct Reading {
   std::vector<std::string> names;
   std::vector<std::string> usual_map;  ///< applies unless the user gives a map or classes
   std::vector<std::string> csv_columns;
+  std::optional<bool> csv_bare_ids;
   Findings findings;
 };
 

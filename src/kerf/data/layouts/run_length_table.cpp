@@ -127,6 +127,7 @@ class Table {
       }
     }
     for (auto& [name, entry] : entries) reading.entries.push_back(std::move(entry));
+    reading.csv_bare_ids = std::ranges::none_of(reading.entries, is_image_name, &Entry::name);
     return reading;
   }
 
