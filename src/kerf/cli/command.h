@@ -33,6 +33,8 @@ class Command {
     std::string name;
     std::string summary;
     Positionals positionals;
+    /// Several ranks can share its work, so it takes --gpus and runs under mpirun. It must have a --device.
+    bool spans_ranks = false;
   };
 
   virtual ~Command() = default;

@@ -10,11 +10,15 @@
 #include "kerf/base/text.h"
 #include "kerf/base/version.h"
 #include "kerf/cli/command.h"
+#include "kerf/cli/rank_options.h"
+#include "kerf/tensor/ranks.h"
+#include "kerf/tensor/ranks/job.h"
+#include "kerf/tensor/ranks/launcher.h"
 
 namespace kerf::cli {
 namespace {
 
-enum Status { done = 0, failed = 1, wrong_call = 2 };
+enum Status : int { done = 0, failed = 1, wrong_call = 2 };
 
 /// A command and its part of the command line.
 class Subcommand {
@@ -24,6 +28,7 @@ class Subcommand {
         description_(command_->description()),
         parser_(app.add_subcommand(description_.name, description_.summary)) {
     command_->declare(settings_);
+    if (description_.spans_ranks) rank_options_.declare(settings_);
     parser_->allow_extras();  // to name them ourselves, with the nearest option
     if (description_.positionals.most > 0)
       parser_->add_option("ARGUMENTS", arguments_, description_.positionals.usage)->type_name("");
@@ -35,22 +40,39 @@ class Subcommand {
   const std::string& name() const { return description_.name; }
   bool was_called() const { return parser_->parsed(); }
 
-  Status run() {
+  Status run(const std::vector<std::string>& command_line) {
+    join_ranks();
     check_arguments();
     apply_given_settings();
     if (const std::optional<fs::path> stored = command_->stored_settings()) {
       settings_.load_toml(*stored);
       apply_given_settings();
     }
+    if (const std::optional<int> count = rank_options_.resolve(settings_)) {
+      return static_cast<Status>(ranks::launch(*count, command_line));
+    }
     const Output output = command_->run(arguments_);
-    std::string printed = wants_json_ ? output.json : output.text;
-    if (!printed.empty() && !printed.ends_with('\n')) printed += '\n';
-    fmt::print("{}", printed);
-    require(std::fflush(stdout) == 0, "cannot write to standard output");
+    if (ranks::is_first()) print(output);
+    ranks::leave();
     return output.has_failed ? failed : done;
   }
 
  private:
+  void join_ranks() const {
+    require<UsageError>(description_.spans_ranks || ranks::launched_copies() == 1,
+                        "kerf {} runs as one process, but a launcher has started {}. Start one, or for independent "
+                        "copies set KERF_ALONE=1",
+                        name(), ranks::launched_copies());
+    ranks::join();
+  }
+
+  void print(const Output& output) const {
+    std::string printed = wants_json_ ? output.json : output.text;
+    if (!printed.empty() && !printed.ends_with('\n')) printed += '\n';
+    fmt::print("{}", printed);
+    require(std::fflush(stdout) == 0, "cannot write to standard output");
+  }
+
   void add_option(const Setting& setting) {
     const std::string name = "--" + setting.name;
     if (setting.kind == Setting::Kind::flag) {
@@ -98,6 +120,7 @@ class Subcommand {
   Command::Description description_;
   CLI::App* parser_;
   Settings settings_;
+  RankOptions rank_options_;
   Command::Arguments arguments_;
   std::string config_;
   bool wants_json_ = false;
@@ -123,24 +146,27 @@ Status run(int argc, char** argv) {
     fail<UsageError>("there is no command '{}'; {}", extra, suggest(extra, names));
   }
   for (Subcommand& command : commands) {
-    if (command.was_called()) return command.run();
+    if (command.was_called()) return command.run({argv + 1, argv + argc});
   }
   log_line(app.help());
   return wrong_call;
+}
+
+Status report(const std::exception& error, Status status) {
+  if (ranks::are_joined()) ranks::abort(error.what(), status);
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return status;
 }
 
 }  // namespace
 }  // namespace kerf::cli
 
 int main(int argc, char** argv) {
-  const auto report = [](const std::exception& error) { std::fprintf(stderr, "error: %s\n", error.what()); };
   try {
     return kerf::cli::run(argc, argv);
   } catch (const kerf::UsageError& error) {
-    report(error);
-    return kerf::cli::wrong_call;
+    return kerf::cli::report(error, kerf::cli::wrong_call);
   } catch (const std::exception& error) {
-    report(error);
-    return kerf::cli::failed;
+    return kerf::cli::report(error, kerf::cli::failed);
   }
 }

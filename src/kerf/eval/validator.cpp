@@ -1,8 +1,10 @@
 #include "kerf/eval/validator.h"
 
+#include <algorithm>
 #include <map>
 
 #include "kerf/base/parallel.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -15,19 +17,31 @@ class PendingMean {
     weights_.push_back(weight);
   }
 
+  /// The mean over all ranks.
   Score fetch() const {
-    if (scalars_.empty()) return std::nullopt;
+    Mean mean;
+    for (const Mean& part : ranks::gather_values(fetch_own())) mean.add(part);
+    return mean.value();
+  }
+
+ private:
+  Mean fetch_own() const {
+    if (scalars_.empty()) return {};
     const Tensor gathered = Tensor::empty({std::ssize(scalars_)}, DType::f32, scalars_.front().device());
     for (int index = 0; index < std::ssize(scalars_); ++index) gathered.slice(index, 1).copy_from(scalars_[index]);
     const std::vector<float> values = gathered.to_vector<float>();
     Mean mean;
     for (size_t index = 0; index < values.size(); ++index) mean.add(values[index], weights_[index]);
-    return mean.value();
+    return mean;
   }
 
- private:
   std::vector<Tensor> scalars_;
   std::vector<double> weights_;
+};
+
+struct OpenBatch {
+  size_t index = 0;
+  int room = 0;
 };
 
 }  // namespace
@@ -47,23 +61,26 @@ Validator::Validator(Dataset data, std::vector<int> indices, Device device, std:
   const size_t pixel_bytes =
       data_.format().channels * size_of(data_.format().dtype) + planner.classes().labelling().planes();
   size_t bytes = 0;
-  std::map<std::pair<int, int>, size_t> open_batches;
+  std::map<std::pair<int, int>, OpenBatch> open_batches;
   for (int place = 0; place < std::ssize(indices_); ++place) {
     const Size own = data_.samples()[indices_[place]].size;
     const auto [open, is_first] = open_batches.try_emplace({own.height, own.width});
-    if (is_first || std::ssize(batches_[open->second].places) == planner.batch_size(own)) {
-      open->second = batches_.size();
-      batches_.emplace_back();
+    if (is_first || open->second.room == 0) {
+      const int room = std::ranges::min(ranks::gather_values(planner.batch_size(own)));  // their cards may differ
+      open->second = {batches_.size(), room};
+      batches_.push_back({.is_own = std::ssize(batches_) % ranks::count() == ranks::index()});
     }
-    batches_[open->second].places.push_back(place);
-    bytes += own.area() * pixel_bytes;
+    Batch& batch = batches_[open->second.index];
+    batch.places.push_back(place);
+    --open->second.room;
+    if (batch.is_own) bytes += own.area() * pixel_bytes;
   }
   if (bytes > memory_bytes(device_) / 4) return;
   for (Batch& batch : batches_) batch = loaded(batch);
 }
 
 Validator::Batch Validator::loaded(Batch batch) const {
-  if (batch.images) return batch;
+  if (batch.images || !batch.is_own) return batch;
   std::vector<Tensor> images(batch.places.size());
   std::vector<Tensor> masks(batch.places.size());
   parallel_tasks(std::ssize(batch.places), [&](int64_t at) {
@@ -84,15 +101,17 @@ Scores Validator::score(const std::function<Tensor(const Tensor&)>& logits, cons
   for (const Batch& planned : batches_) {
     const Batch batch = loaded(planned);
     const Tensor own_counts = counts.slice(std::ssize(order), std::ssize(batch.places));
+    order.insert(order.end(), batch.places.begin(), batch.places.end());
+    if (!batch.is_own) continue;
     predictor.run(batch.images, [&](const Tensor& band_logits, Band band) {
       const Tensor on_device = band_logits.to(device_);
       const Tensor masks = band.of(batch.masks);
       kernels::add_confusion(own_counts, on_device, masks, labelling);
       if (loss) mean_loss.add(loss(on_device, masks), masks.nhwc().pixels());
     });
-    order.insert(order.end(), batch.places.begin(), batch.places.end());
   }
 
+  ranks::sum(counts);
   const Tensor tables = counts.to(Device::cpu);
   Tally tally(classes_of(data_), names_of(data_, indices_));
   for (int row = 0; row < std::ssize(order); ++row) tally.add(order[row], tables.slice(row, 1).span<int64_t>());

@@ -14,6 +14,7 @@ ClassList classes_of(const Dataset& data);
 std::vector<std::string> names_of(const Dataset& data, const std::vector<int>& indices);
 
 /// Images of one size go through the network together, and stay on the device if they take under a quarter of it.
+/// Ranks take turns at these batches, and all get the scores that one process would.
 class Validator {
  public:
   /// The mean loss of a batch, as one f32 on the device. The masks have their own size, which the logits may not.
@@ -29,6 +30,7 @@ class Validator {
  private:
   struct Batch {
     std::vector<int> places;  ///< in `indices_`
+    bool is_own = true;       ///< this rank scores it
     Tensor images;            ///< absent unless they are kept
     Tensor masks;
   };
