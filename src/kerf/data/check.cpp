@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <nlohmann/json.hpp>
-
 #include "kerf/base/error.h"
+#include "kerf/base/json.h"
 #include "kerf/base/log.h"
 #include "kerf/base/parallel.h"
 #include "kerf/base/text.h"
@@ -145,7 +144,7 @@ std::string CheckResult::json() const {
   json["description"] = description;
   json["warnings"] = warnings;
   json["problems"] = problems;
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(json);
 }
 
 }  // namespace kerf

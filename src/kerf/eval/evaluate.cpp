@@ -4,6 +4,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/run_files.h"
 #include "kerf/eval/report.h"
 #include "kerf/eval/rule_search.h"
 #include "kerf/eval/validator.h"
@@ -66,7 +67,7 @@ void TrialOptions::declare(Settings& settings) {
 
 void TrialOptions::set_paths(std::vector<fs::path> paths) {
   runs = std::move(paths);
-  if (runs.size() < 2 || fs::exists(runs.back() / "best.safetensors") || runs.back().extension() == ".safetensors")
+  if (runs.size() < 2 || fs::exists(runs.back() / run_files::kBest) || runs.back().extension() == ".safetensors")
     return;
   data.path = runs.back();
   runs.pop_back();

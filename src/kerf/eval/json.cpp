@@ -1,13 +1,11 @@
 #include "kerf/eval/json.h"
 
-#include <nlohmann/json.hpp>
+#include "kerf/base/json.h"
 
 namespace kerf {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json json_of(Score score) { return score ? Json(*score) : Json(); }
 Json json_of(const fs::path& file) { return file.empty() ? Json() : Json(file.native()); }
@@ -71,7 +69,7 @@ Json json_of(const Contrast& contrast) {
 
 }  // namespace
 
-std::string as_json(const ScoreSheet& sheet) { return dump(json_of(sheet)); }
+std::string as_json(const ScoreSheet& sheet) { return json_text(json_of(sheet)); }
 
 std::string as_json(const Evaluation& evaluation) {
   Json json{{"split", evaluation.split}, {"rules", json_of(evaluation.rules_file)}};
@@ -79,7 +77,7 @@ std::string as_json(const Evaluation& evaluation) {
   for (const EntropyQuartile& quartile : evaluation.quartiles) {
     json["entropy_quartiles"].push_back({{"up_to", quartile.up_to}, {"error_rate", quartile.error_rate}});
   }
-  return dump(json);
+  return json_text(json);
 }
 
 std::string as_json(const Tuning& tuning) {
@@ -96,11 +94,11 @@ std::string as_json(const Tuning& tuning) {
     json["min_component"].push_back(rule.min_component);
     json["min_total"].push_back(rule.min_total);
   }
-  return dump(json);
+  return json_text(json);
 }
 
 std::string as_json(const Predictions& predictions) {
-  return dump(
+  return json_text(
       {{"images", predictions.images}, {"rules", json_of(predictions.rules_file)}, {"seconds", predictions.seconds}});
 }
 
@@ -113,7 +111,7 @@ std::string as_json(const Comparison& comparison) {
   json["overall"] = json_of(comparison.overall);
   for (const Contrast& contrast : comparison.classes) json["classes"].push_back(json_of(contrast));
   for (const Contrast& contrast : comparison.subsets) json["subsets"].push_back(json_of(contrast));
-  return dump(json);
+  return json_text(json);
 }
 
 }  // namespace kerf

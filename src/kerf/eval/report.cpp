@@ -1,6 +1,7 @@
 #include "kerf/eval/report.h"
 
 #include "kerf/base/log.h"
+#include "kerf/base/run_files.h"
 #include "kerf/eval/evaluate.h"
 #include "kerf/eval/page/report_sections.h"
 #include "kerf/eval/pictures.h"
@@ -10,7 +11,9 @@ namespace {
 
 constexpr int kMostSamples = 6;
 
-fs::path sample_file(const fs::path& run, int index) { return run / "augmented" / fmt::format("{}.jpg", index); }
+fs::path sample_file(const fs::path& run, int index) {
+  return run / run_files::kAugmented / fmt::format("{}.jpg", index);
+}
 
 Html samples_section(const fs::path& run) {
   Html pictures;
@@ -23,10 +26,10 @@ Html samples_section(const fs::path& run) {
 }
 
 void write_page(const fs::path& run, const Html& headline, const Html& findings) {
-  const Html settings = markup("<pre>{}</pre>", read_file(run / "config.toml"));
+  const Html settings = markup("<pre>{}</pre>", read_file(run / run_files::kConfig));
   const Html body = markup("{}{}{}{}{}", headline, curves_section(run), findings, samples_section(run),
                            section("Settings", "Passing these to --config repeats the run.", settings));
-  const fs::path file = run / "report.html";
+  const fs::path file = run / run_files::kReport;
   write_file(file, html_page(fs::canonical(run).filename().native(), body));
   note("the report is in {}", file);
 }

@@ -1,8 +1,7 @@
 #include "kerf/eval/rules_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include "kerf/base/error.h"
+#include "kerf/base/json.h"
 #include "kerf/base/log.h"
 
 namespace kerf {
@@ -57,7 +56,7 @@ void save_rules(const StoredRules& stored, const Ensemble& ensemble) {
                              {"min_component", rule.min_component},
                              {"min_total", rule.min_total}});
   }
-  write_file(stored.file, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  write_file(stored.file, json_text(json, 2) + '\n');
 }
 
 bool is_rules_file(const fs::path& file) {

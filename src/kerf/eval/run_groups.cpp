@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "kerf/base/error.h"
+#include "kerf/base/run_files.h"
 #include "kerf/base/text.h"
 #include "kerf/data/listing.h"
 
@@ -32,10 +33,10 @@ Config settings_that_count(const std::string& text, const std::vector<std::strin
 
 std::vector<fs::path> runs_at(const fs::path& path) {
   require(fs::exists(path), "{} does not exist", path);
-  if (!fs::is_directory(path) || fs::exists(path / "best.safetensors")) return {path};
+  if (!fs::is_directory(path) || fs::exists(path / run_files::kBest)) return {path};
   std::vector<fs::path> runs;
   for (const fs::path& file : list_files(path)) {
-    if (file.filename() == "config.toml" && file.has_parent_path()) runs.push_back(path / file.parent_path());
+    if (file.filename() == run_files::kConfig && file.has_parent_path()) runs.push_back(path / file.parent_path());
   }
   require(!runs.empty(), "{} is not a run, and holds none", path);
   return runs;

@@ -1,5 +1,6 @@
 #include "kerf/eval/stored_run.h"
 
+#include "kerf/base/run_files.h"
 #include "kerf/models/model.h"
 
 namespace kerf {
@@ -18,9 +19,9 @@ StoredRun::StoredRun(const fs::path& run_or_file, const ModelSpec& spec)
       model_file(Model::file_of(run_or_file)),
       folder(model_file.parent_path()),
       trained_on(TrainingData::from_values(spec.training_data, model_file)) {
-  const fs::path config = folder / "config.toml";
+  const fs::path config = folder / run_files::kConfig;
   // A config.toml alone may be anyone's.
-  is_run = fs::exists(config) && (fs::exists(folder / "split.csv") || fs::exists(folder / "metrics.csv"));
+  is_run = fs::exists(config) && (fs::exists(folder / run_files::kSplit) || fs::exists(folder / run_files::kMetrics));
   if (!is_run) return;
   Settings settings;
   settings.add("data", data, "", "");

@@ -1,6 +1,7 @@
 #include "kerf/models/model.h"
 
 #include "kerf/base/error.h"
+#include "kerf/base/run_files.h"
 #include "kerf/kernels/augment/views.h"
 #include "kerf/models/registry.h"
 #include "kerf/tensor/labels.h"
@@ -36,7 +37,7 @@ Model::Model(ModelSpec spec, Compute compute)
 
 fs::path Model::file_of(const fs::path& run_or_file) {
   if (!fs::is_directory(run_or_file)) return run_or_file;
-  fs::path file = run_or_file / "best.safetensors";
+  fs::path file = run_or_file / run_files::kBest;
   require(fs::exists(file), "{} has no best.safetensors: it is not a run, or its first epoch has not ended",
           run_or_file);
   return file;

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "kerf/base/error.h"
+#include "kerf/base/json.h"
 #include "kerf/base/settings.h"
 #include "kerf/base/text.h"
 #include "kerf/tensor/labels.h"
@@ -15,8 +14,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kMostChannels = 4096;
-
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 ModelSpec parse_spec(const Metadata& metadata) {
   const auto text = [&](const std::string& key) {
@@ -50,10 +47,10 @@ Metadata to_metadata(const ModelSpec& spec) {
                     {"kerf_format", to_text(kFormatVersion)},
                     {"architecture", spec.architecture},
                     {"encoder", spec.encoder},
-                    {"classes", dump(spec.classes)},
+                    {"classes", json_text(Json(spec.classes))},
                     {"multilabel", to_text(spec.multilabel)},
-                    {"mean", dump(spec.normalization.mean)},
-                    {"deviation", dump(spec.normalization.deviation)},
+                    {"mean", json_text(Json(spec.normalization.mean))},
+                    {"deviation", json_text(Json(spec.normalization.deviation))},
                     {"image_dtype", std::string(name_of(spec.image_dtype))}};
   if (spec.size) metadata["size"] = to_text(*spec.size);
   if (!spec.training_data.empty()) metadata["training_data"] = dump(spec.training_data);

@@ -5,9 +5,8 @@
 #include <cstring>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
 #include "kerf/base/error.h"
+#include "kerf/base/json.h"
 #include "kerf/tensor/fp16.h"
 
 namespace kerf {
@@ -146,7 +145,7 @@ void save_safetensors(const fs::path& path, const TensorFile& contents) {
     position += tensor.byte_count();
   }
 
-  std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string text = json_text(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t header_bytes = text.size();
   const std::string_view length(reinterpret_cast<const char*>(&header_bytes), sizeof(header_bytes));

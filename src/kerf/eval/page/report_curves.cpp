@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kerf/base/run_files.h"
 #include "kerf/base/text.h"
 #include "kerf/data/csv.h"
 #include "kerf/eval/page/charts.h"
@@ -56,10 +57,10 @@ std::vector<LineChart> charts_of(const std::vector<CsvRow>& rows, std::optional<
 }  // namespace
 
 Html curves_section(const fs::path& run) {
-  const fs::path file = run / "metrics.csv";
+  const fs::path file = run / run_files::kMetrics;
   const std::vector<CsvRow> rows = fs::exists(file) ? read_csv(file) : std::vector<CsvRow>();
   if (rows.size() < 2) return {};
-  const std::optional<double> chosen = best_epoch(run / "summary.json");
+  const std::optional<double> chosen = best_epoch(run / run_files::kSummary);
   Html charts;
   for (const LineChart& chart : charts_of(rows, chosen)) charts += draw(chart);
   return section("Training",
