@@ -6,6 +6,9 @@
 
 #include "kerf/autograd/ops.h"
 #include "kerf/base/text.h"
+#include "kerf/nn/layers.h"
+#include "kerf/train/checkpoint.h"
+#include "kerf/train/moving_average.h"
 #include "kerf/train/supervised.h"
 
 #include "support/seeded.h"
@@ -121,6 +124,60 @@ TEST(Trainer, LeavesWhatIsFrozenAsItIs) {
     const bool is_frozen = name.starts_with("encoder.") || name.find("running_") != std::string::npos;
     EXPECT_EQ(std::ranges::equal(tensor.span<float>(), before.at(name).span<float>()), is_frozen) << name;
   }
+}
+
+TEST(Trainer, TrainsAMethodsOwnLayersAndKeepsThemOutOfTheModelFile) {
+  class WithAHead : public Method {
+   public:
+    explicit WithAHead(const Model& model)
+        : model_(&model),
+          head_(nn::add_training_layers<nn::Conv2d>(model.parameters(), nn::ConvSpec{.in = 3, .out = 3})) {}
+
+    void select(int64_t /*step*/) override {}
+    Var loss() override {
+      const Var logits = model_->network()(seeded::images(2, {32, 32}, 0, {Device::cpu, DType::f32})).main;
+      return segmentation_loss(head_(logits), Tensor::zeros({2, 32, 32, 1}, DType::u8), {.classes = 3});
+    }
+
+   private:
+    const Model* model_;
+    nn::Conv2d head_;
+  };
+  const Model model({.architecture = "pspnet", .encoder = "resnet18", .classes = {"a", "b", "c"}}, {});
+  const size_t own_tensors = model.parameters().all().size();
+  WithAHead method(model);
+  Trainer trainer(model, method, {.schedule = {.steps = kSteps}}, 0);
+  model.parameters().initialize(1);
+  const std::vector<float> before = trainer.state().at("method.weight").to_vector<float>();
+  trainer.step(0);
+  EXPECT_NE(trainer.state().at("method.weight").to_vector<float>(), before);
+
+  const TemporaryFolder scratch;
+  const RunFolder folder(scratch.path());
+  save_best(folder, model,
+            {.epoch = 1, .values = {model.parameters().arenas().weights, model.parameters().arenas().buffers}});
+  EXPECT_EQ(load_safetensors(folder.best()).tensors.size(), own_tensors);
+}
+
+KERF_TEST_ON_BOTH_DEVICES(Averaging);
+
+TEST_P(Averaging, TrailsTheWeightsAndKeepsItsOwnStatistics) {
+  const Model leader({.architecture = "pspnet", .encoder = "resnet18", .classes = {"a"}}, {device(), DType::f32});
+  const MovingAverage average(leader);
+  leader.parameters().initialize(1);
+  const NamedTensors first = leader.parameters().state();
+  average.start();
+  leader.parameters().initialize(2);
+  leader.parameters().arenas().buffers.fill_bytes(0);
+  average.select(0.75);
+  average.update();
+
+  const NamedTensors second = leader.parameters().state();
+  const NamedTensors trailing = average.model().parameters().state();
+  const auto value = [](const NamedTensors& state, const char* name) { return state.at(name).span<float>().back(); };
+  const char* weight = "encoder.conv1.weight";
+  EXPECT_NEAR(value(trailing, weight), 0.75 * value(first, weight) + 0.25 * value(second, weight), 1e-7);
+  EXPECT_EQ(value(trailing, "encoder.bn1.running_var"), 1);
 }
 
 // The values are those of torch.optim.lr_scheduler.OneCycleLR.

@@ -18,10 +18,7 @@ class TrainCommand : public Command {
     settings.add("grid", grid_, "SETTING=A,B...", "a run for each value, such as seed=1,2,3; several make a grid");
   }
 
-  std::optional<fs::path> stored_settings() const override {
-    const fs::path config = options_.out / "config.toml";
-    return options_.resume && !options_.out.empty() && fs::exists(config) ? std::optional(config) : std::nullopt;
-  }
+  std::optional<fs::path> stored_settings() const override { return options_.run.stored_settings(); }
 
   Output run(const Arguments& arguments) override {
     if (!arguments.empty()) options_.recipe.data = arguments.front();
@@ -31,9 +28,9 @@ class TrainCommand : public Command {
     }
     std::vector<TrainSummary> summaries;
     std::string text;
-    for (const TrainOptions& run : expand_grid(options_, grid_)) {
-      note("run {}", run.out);
-      text += summaries.emplace_back(train(run)).text() + "\n";
+    for (const TrainOptions& options : expand_grid(options_, grid_)) {
+      note("run {}", options.run.out);
+      text += summaries.emplace_back(train(options)).text() + "\n";
     }
     return {text, as_json(summaries)};
   }

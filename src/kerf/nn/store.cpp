@@ -10,6 +10,7 @@
 namespace kerf::nn {
 namespace {
 
+constexpr std::string_view kTrainingScope = "method";
 constexpr int kAlignment = 64;  // elements: every parameter starts on a 128-byte line, also in bf16
 
 int64_t length_of(const Parameter& parameter) { return round_up(parameter.stored_shape().numel(), kAlignment); }
@@ -17,7 +18,7 @@ int64_t length_of(const Parameter& parameter) { return round_up(parameter.stored
 }  // namespace
 
 const Parameter& ParameterStore::declare(std::string name, ParameterSpec spec) {
-  require(!arenas_.weights, "{} is declared after the model was allocated", name);
+  require(!arenas_.gradients, "{} is declared after training has begun", name);
   require(find(name) == nullptr, "two parameters are named {}", name);
   Parameter& parameter = parameters_.emplace_back(std::move(name), std::move(spec));
   int64_t& length = parameter.spec().is_buffer ? buffer_length_ : weight_length_;
@@ -26,10 +27,14 @@ const Parameter& ParameterStore::declare(std::string name, ParameterSpec spec) {
 }
 
 void ParameterStore::allocate(Device device, DType dtype) {
-  arenas_ = {.weights = Tensor::zeros({weight_length_}, DType::f32, device),
-             .bf16_weights = dtype == DType::bf16 ? Tensor::zeros({weight_length_}, dtype, device) : Tensor(),
-             .buffers = Tensor::zeros({buffer_length_}, DType::f32, device)};
-  mode_.noise_seed = Tensor::zeros({1}, DType::i64, device);
+  const auto grow = [device](Tensor& arena, int64_t length, DType type) {
+    const Tensor old = std::exchange(arena, Tensor::zeros({length}, type, device));
+    if (old && old.numel() > 0) arena.slice(0, old.numel()).copy_from(old);
+  };
+  grow(arenas_.weights, weight_length_, DType::f32);
+  grow(arenas_.buffers, buffer_length_, DType::f32);
+  if (dtype == DType::bf16) grow(arenas_.bf16_weights, weight_length_, dtype);
+  if (!mode_.noise_seed) mode_.noise_seed = Tensor::zeros({1}, DType::i64, device);
   for (Parameter& parameter : parameters_) {
     parameter.master_ = part_of(parameter.spec().is_buffer ? arenas_.buffers : arenas_.weights, parameter);
     const bool is_narrowed = dtype == DType::bf16 && parameter.spec().layout == Layout::filter;
@@ -75,8 +80,10 @@ const Parameter* ParameterStore::find(std::string_view name) const {
 
 int64_t ParameterStore::count() const {
   int64_t total = 0;
-  for (const Parameter& parameter : parameters_)
-    total += parameter.spec().is_buffer ? 0 : parameter.spec().shape.numel();
+  for (const Parameter& parameter : parameters_) {
+    if (!parameter.spec().is_buffer && !serves_training_alone(parameter.name()))
+      total += parameter.spec().shape.numel();
+  }
   return total;
 }
 
@@ -90,8 +97,8 @@ int64_t ParameterStore::leading_length(std::string_view prefix) const {
   return length;
 }
 
-void ParameterStore::load_state(const NamedTensors& state) const {
-  pack(state, {arenas_.weights, arenas_.buffers});
+void ParameterStore::load_state(const NamedTensors& state, const std::string& prefix) const {
+  pack(state, {arenas_.weights, arenas_.buffers}, prefix);
   refresh_bf16_weights();
 }
 
@@ -141,5 +148,9 @@ Scope Scope::operator/(std::string_view name) const {
 const Parameter& Scope::declare(std::string_view name, ParameterSpec spec) const {
   return store_->declare(prefix_ + std::string(name), std::move(spec));
 }
+
+bool serves_training_alone(std::string_view name) { return name.substr(0, name.find('.')) == kTrainingScope; }
+
+Scope training_scope(ParameterStore& store) { return Scope(store) / kTrainingScope; }
 
 }  // namespace kerf::nn

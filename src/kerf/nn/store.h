@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "kerf/nn/parameter.h"
 #include "kerf/tensor/safetensors.h"
@@ -47,7 +48,7 @@ class ParameterStore {
 
   const Parameter& declare(std::string name, ParameterSpec spec);
 
-  /// Everything starts at zero.
+  /// Gives memory, at zero, to what has been declared since the last call.
   void allocate(Device device, DType dtype);
   /// Draws every parameter's starting values. They depend on the seed and the parameter's name alone.
   void initialize(uint64_t seed) const;
@@ -63,14 +64,16 @@ class ParameterStore {
 
   const std::deque<Parameter>& all() const { return parameters_; }
   const Parameter* find(std::string_view name) const;
-  /// The trainable values, without padding.
+  /// The model's own trainable values, without padding.
   int64_t count() const;
   /// The length of the start of the arenas that the parameters named `prefix`... fill.
   int64_t leading_length(std::string_view prefix) const;
   /// Every parameter and buffer, as PyTorch's state_dict() would hold it.
-  NamedTensors state() const { return unpack({arenas_.weights, arenas_.buffers}); }
+  NamedTensors state(const std::string& prefix = "") const {
+    return unpack({arenas_.weights, arenas_.buffers}, prefix);
+  }
   /// The inverse. A missing or misshapen tensor is an error.
-  void load_state(const NamedTensors& state) const;
+  void load_state(const NamedTensors& state, const std::string& prefix = "") const;
 
   /// The same two for other tensors that lie like the arenas, with `prefix` before each name.
   NamedTensors unpack(const ArenaValues& values, const std::string& prefix = "") const;
@@ -108,5 +111,18 @@ class Scope {
   ParameterStore* store_;
   std::string prefix_;
 };
+
+/// Whether a name is that of a layer or buffer that only a training method uses. Model files leave these out.
+bool serves_training_alone(std::string_view name);
+Scope training_scope(ParameterStore& store);
+
+/// Builds Layers(scope, args...) in a model's store, where they are initialised, optimised and checkpointed with the
+/// rest. Call it before the Trainer is made.
+template <class Layers, class... Args>
+Layers add_training_layers(ParameterStore& store, Args&&... args) {
+  Layers layers(training_scope(store), std::forward<Args>(args)...);
+  store.allocate(store.arenas().weights.device(), store.arenas().bf16_weights ? DType::bf16 : DType::f32);
+  return layers;
+}
 
 }  // namespace kerf::nn

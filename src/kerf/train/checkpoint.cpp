@@ -8,11 +8,12 @@ namespace {
 // last.safetensors holds the best weights too, and is written first, so a kill between the two writes loses nothing.
 constexpr const char* kBestPrefix = "best.";
 
-RunState restore(const TensorFile& file, const Model& model, const Trainer& trainer) {
+RunState restore(const TensorFile& file, const Trainer& trainer) {
   const auto read = [&](const std::string& key, auto& value) {
     require(file.metadata.contains(key), "its {} is missing", key);
     from_text(file.metadata.at(key), value);
   };
+  const Model& model = trainer.result();
   RunState state;
   uint64_t step = 0;
   read("step", step);
@@ -31,7 +32,8 @@ RunState restore(const TensorFile& file, const Model& model, const Trainer& trai
 
 }  // namespace
 
-void save_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer, const RunState& state) {
+void save_checkpoint(const RunFolder& folder, const Trainer& trainer, const RunState& state) {
+  const Model& model = trainer.result();
   TensorFile last{trainer.state(), to_metadata(model.spec())};
   if (state.best.epoch > 0) last.tensors.merge(model.parameters().unpack(state.best.values, kBestPrefix));
   last.metadata["step"] = std::to_string(state.step);
@@ -43,16 +45,18 @@ void save_checkpoint(const RunFolder& folder, const Model& model, const Trainer&
 }
 
 void save_best(const RunFolder& folder, const Model& model, const BestEpoch& best) {
-  if (best.epoch > 0)
-    save_safetensors(folder.best(), {model.parameters().unpack(best.values), to_metadata(model.spec())});
+  if (best.epoch == 0) return;
+  TensorFile file{model.parameters().unpack(best.values), to_metadata(model.spec())};
+  std::erase_if(file.tensors, [](const auto& named) { return nn::serves_training_alone(named.first); });
+  save_safetensors(folder.best(), file);
 }
 
-RunState load_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer) {
+RunState load_checkpoint(const RunFolder& folder, const Trainer& trainer) {
   try {
     const TensorFile file = load_safetensors(folder.last());
     require(spec_in(file.metadata, folder.last()).has_value(), "{} is not a checkpoint", folder.last());
     try {
-      return restore(file, model, trainer);
+      return restore(file, trainer);
     } catch (const Error& error) {
       fail("{} is damaged: {}", folder.last(), error.what());
     }

@@ -22,10 +22,10 @@ struct RunState {
 };
 
 /// Each file is replaced in one step, so the previous one survives any failure.
-void save_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer, const RunState& state);
+void save_checkpoint(const RunFolder& folder, const Trainer& trainer, const RunState& state);
 /// best.safetensors alone.
 void save_best(const RunFolder& folder, const Model& model, const BestEpoch& best);
 /// Also restores the trainer, and with it the model.
-RunState load_checkpoint(const RunFolder& folder, const Model& model, const Trainer& trainer);
+RunState load_checkpoint(const RunFolder& folder, const Trainer& trainer);
 
 }  // namespace kerf

@@ -21,9 +21,8 @@ Evaluation demo(const DemoOptions& options) {
                                          .epochs = 5,
                                          .lr = 3e-3,
                                          .compute = options.compute},
-                              .out = options.out,
-                              .overwrite = options.overwrite};
-  RunFolder::check_is_free(training);
+                              .run = {.out = options.out, .overwrite = options.overwrite}};
+  RunFolder::check_is_free(training.run);
   write_demo_data(training.recipe.data);
   train(training);
   return evaluate(EvalOptions{.trial = {.runs = {options.out}, .data = {.split = "test"}, .compute = options.compute}});

@@ -41,17 +41,17 @@ void set(Recipe& recipe, const std::string& name, const std::string& value) {
 }  // namespace
 
 std::vector<TrainOptions> expand_grid(const TrainOptions& base, const std::vector<std::string>& grid) {
-  require<UsageError>(!base.out.empty(), "--out is missing: name a folder for the runs");
+  require<UsageError>(!base.run.out.empty(), "--out is missing: name a folder for the runs");
   std::vector<TrainOptions> runs{base};
-  runs.front().out /= "";
+  runs.front().run.out /= "";
   for (const Axis& axis : parse_axes(grid)) {
     std::vector<TrainOptions> crossed;
-    for (const TrainOptions& run : runs) {
+    for (const TrainOptions& options : runs) {
       for (std::string value : axis.values) {
-        TrainOptions& varied = crossed.emplace_back(run);
+        TrainOptions& varied = crossed.emplace_back(options);
         set(varied.recipe, axis.setting, value);
         std::ranges::replace(value, '/', '-');
-        varied.out += fmt::format("{}{}={}", run.out.has_filename() ? "_" : "", axis.setting, value);
+        varied.run.out += fmt::format("{}{}={}", options.run.out.has_filename() ? "_" : "", axis.setting, value);
       }
     }
     runs = std::move(crossed);
@@ -59,10 +59,10 @@ std::vector<TrainOptions> expand_grid(const TrainOptions& base, const std::vecto
 
   // A mistake in the last run should not wait for the first ones.
   std::set<fs::path> folders;
-  for (const TrainOptions& run : runs) {
-    require<UsageError>(folders.insert(run.out).second, "--grid names the run {} twice", run.out);
-    run.recipe.check();
-    RunFolder::check_is_free(run);
+  for (const TrainOptions& options : runs) {
+    require<UsageError>(folders.insert(options.run.out).second, "--grid names the run {} twice", options.run.out);
+    options.recipe.check();
+    RunFolder::check_is_free(options.run);
   }
   return runs;
 }

@@ -16,9 +16,9 @@ constexpr int kGpuStepsBetweenLooks = 32;
 
 class Loop {
  public:
-  Loop(const RunFolder& folder, const Model& model, Trainer& trainer, const LoopOptions& options, RunState state)
+  Loop(const RunFolder& folder, Trainer& trainer, const LoopOptions& options, RunState state)
       : folder_(folder),
-        model_(model),
+        model_(trainer.result()),
         trainer_(trainer),
         options_(options),
         state_(std::move(state)),
@@ -93,7 +93,7 @@ class Loop {
   void save() {
     const Stopwatch stopwatch;
     try {
-      save_checkpoint(folder_, model_, trainer_, state_);
+      save_checkpoint(folder_, trainer_, state_);
     } catch (const Error& error) {
       fail("{}. The previous checkpoint is whole: mend the cause, then go on with --resume", error.what());
     }
@@ -103,8 +103,8 @@ class Loop {
 
   [[noreturn]] void stop() {
     save();
-    fail("stopped after step {} of {}, and saved. To go on: kerf train --out {} --resume", state_.step, total_steps_,
-         folder_.path());
+    fail("stopped after step {} of {}, and saved. To go on: kerf {} --out {} --resume", state_.step, total_steps_,
+         options_.command, folder_.path());
   }
 
   [[noreturn]] void fail_diverged() const {
@@ -127,10 +127,9 @@ class Loop {
 
 }  // namespace
 
-TrainSummary run_epochs(const RunFolder& folder, const Model& model, Trainer& trainer, const LoopOptions& options,
-                        RunState state) {
+TrainSummary run_epochs(const RunFolder& folder, Trainer& trainer, const LoopOptions& options, RunState state) {
   fs::remove(folder.summary());  // a run that has one is finished
-  TrainSummary summary = Loop(folder, model, trainer, options, std::move(state)).run();
+  TrainSummary summary = Loop(folder, trainer, options, std::move(state)).run();
   write_file(folder.summary(), summary.json() + "\n");
   return summary;
 }

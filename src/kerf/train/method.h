@@ -1,10 +1,14 @@
 #pragma once
 
 #include "kerf/autograd/var.h"
+#include "kerf/tensor/safetensors.h"
 
 namespace kerf {
 
-/// What a model learns from. The Trainer does the rest of a step.
+class Model;
+
+/// What a model learns from. The Trainer does the rest of a step. Layers and buffers of the method's own, such as a
+/// projection head or a queue, come from nn::add_training_layers.
 class Method {
  public:
   virtual ~Method() = default;
@@ -13,6 +17,16 @@ class Method {
   virtual void select(int64_t step) = 0;
   /// The device's part, up to an f32 scalar. A GPU captures it once and replays it, so it must not read the device.
   virtual Var loss() = 0;
+  /// The device's part that follows the update of the weights.
+  virtual void after_update() {}
+
+  /// Before the first step of a new run, once the model has its starting weights.
+  virtual void start() {}
+  /// What the coming steps depend on, beyond the model's parameters.
+  virtual NamedTensors state() const { return {}; }
+  virtual void load_state(const NamedTensors& /*state*/) {}
+  /// The model to validate and to keep, such as a teacher, if it is not the one that is trained.
+  virtual const Model* result() const { return nullptr; }
 };
 
 }  // namespace kerf

@@ -76,9 +76,7 @@ void Recipe::check() const {
 }
 
 void TrainOptions::declare(Settings& settings) {
-  settings.add("out", out, "RUN", "the folder for the model and its records");
-  settings.add("resume", resume, "", "go on with the run in that folder");
-  settings.add("overwrite", overwrite, "", "replace the run in that folder");
+  run.declare(settings);
   recipe.declare(settings);
 }
 

@@ -9,6 +9,7 @@
 #include "kerf/eval/scores.h"
 #include "kerf/models/compute.h"
 #include "kerf/train/optimizer.h"
+#include "kerf/train/run_folder.h"
 
 namespace kerf {
 
@@ -56,9 +57,7 @@ struct Recipe {
 
 struct TrainOptions {
   Recipe recipe;
-  fs::path out;
-  bool resume = false;
-  bool overwrite = false;
+  RunOptions run;
 
   void declare(Settings& settings);
 };

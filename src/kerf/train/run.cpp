@@ -1,4 +1,4 @@
-#include "kerf/train/resume.h"
+#include "kerf/train/run.h"
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/text.h"
 
 namespace kerf {
 namespace {
@@ -14,63 +15,65 @@ namespace {
 constexpr std::array<std::string_view, 8> kFreeSettings{"epochs", "data",      "images",  "masks",
                                                         "device", "precision", "kernels", "csv-bare-ids"};
 
-void require_same_settings(Recipe stored, Recipe asked, const fs::path& run) {
-  Settings before;
-  Settings after;
-  stored.declare(before);
-  asked.declare(after);
-  for (size_t i = 0; i < before.all().size(); ++i) {
-    const Setting& setting = before.all()[i];
+void require_same_settings(const RunSettings& settings, const fs::path& run) {
+  for (size_t i = 0; i < settings.stored.all().size(); ++i) {
+    const Setting& setting = settings.stored.all()[i];
     if (std::ranges::count(kFreeSettings, setting.name) > 0) continue;
     const Setting::Words was = setting.get();
-    const Setting::Words is = after.all()[i].get();
+    const Setting::Words is = settings.asked.all()[i].get();
     require(was == is,
             "{} was started with --{} '{}', and cannot go on with '{}'. To start from its model, use --weights", run,
             setting.name, fmt::join(was, ","), fmt::join(is, ","));
   }
 }
 
-}  // namespace
-
-std::string as_toml(Recipe recipe) {
-  Settings settings;
-  recipe.declare(settings);
-  return settings.to_toml();
+std::optional<int> epochs_in(const Settings& settings) {
+  const auto epochs = std::ranges::find(settings.all(), "epochs", &Setting::name);
+  if (epochs == settings.all().end() || epochs->get().empty()) return std::nullopt;
+  return parse_number<int>(epochs->get().front());
 }
 
-uint64_t digest_of(const Dataset& data) {
-  Random digest(data.split().train.size());
-  for (const std::vector<int>& indices : {data.split().train, data.split().val}) {
-    for (const int index : indices) {
-      const Sample& sample = data.samples()[index];
-      digest = digest.fork(sample.digest);
-      for (const int64_t pixels : sample.pixels) digest = digest.fork(pixels);
-    }
-  }
-  return digest.bits();
+void announce_new_rate(const RunSettings& settings, const Schedule& schedule, int64_t step) {
+  const std::optional<int> before = epochs_in(settings.stored);
+  const std::optional<int> now = epochs_in(settings.asked);
+  if (!before || !now || before == now || step == schedule.steps) return;
+  Schedule old = schedule;
+  old.steps = schedule.steps / *now * *before;
+  note("with {} epochs instead of {}, the learning rate goes from {:.3g} to {:.3g}", *now, *before,
+       old.rate(std::min(step, old.steps - 1)), schedule.rate(step));
 }
 
-RunState resume(const RunFolder& folder, const Plan& plan, const Dataset& data, const Model& model,
-                const Trainer& trainer) {
-  Recipe stored;
-  Settings settings;
-  stored.declare(settings);
-  settings.load_toml(folder.config());
-  require_same_settings(stored, plan.recipe, folder.path());
+RunState resume(const RunFolder& folder, const RunSettings& settings, const Trainer& trainer, uint64_t data_digest) {
+  settings.stored.load_toml(folder.config());
+  require_same_settings(settings, folder.path());
 
-  RunState state = load_checkpoint(folder, model, trainer);
-  require(state.data_digest == digest_of(data),
+  RunState state = load_checkpoint(folder, trainer);
+  require(state.data_digest == data_digest,
           "the images or labels have changed since {} was started. To start from its model, use --weights",
           folder.path());
-  require(state.step <= plan.steps(), "{} is past epoch {} already", folder.path(), *plan.recipe.epochs);
-  note("resuming after step {} of {}", state.step, plan.steps());
+  const Schedule& schedule = trainer.optimizer().schedule();
+  require(state.step <= schedule.steps, "{} is past epoch {} already", folder.path(),
+          epochs_in(settings.asked).value_or(1));
+  note("resuming after step {} of {}", state.step, schedule.steps);
+  announce_new_rate(settings, schedule, state.step);
+  return state;
+}
 
-  if (stored.epochs && stored.epochs != plan.recipe.epochs && state.step < plan.steps()) {
-    Schedule old = plan.optimizer.schedule;
-    old.steps = int64_t{*stored.epochs} * plan.steps_per_epoch;
-    note("with {} epochs instead of {}, the learning rate goes from {:.3g} to {:.3g}", *plan.recipe.epochs,
-         *stored.epochs, old.rate(std::min(state.step, old.steps - 1)), plan.optimizer.schedule.rate(state.step));
+}  // namespace
+
+RunState begin_run(const RunOptions& options, const RunFolder& folder, const RunSettings& settings,
+                   const Trainer& trainer, const RunStart& start) {
+  RunState state{.data_digest = start.data_digest};
+  if (options.resume && fs::exists(folder.last())) {
+    state = resume(folder, settings, trainer, start.data_digest);
+  } else {
+    if (options.resume) warn("{} has no checkpoint, so training starts from the beginning", folder.path());
+    start.set_weights();
+    trainer.start();
+    // Only now, when all that could refuse has agreed, does an earlier run go.
+    if (options.overwrite) folder.clear();
   }
+  write_file(folder.config(), settings.asked.to_toml(), /*durable=*/true);
   return state;
 }
 

@@ -1,18 +1,38 @@
+// Starting a run, or taking it up again. Every command that trains begins here, and goes on to run_epochs.
 #pragma once
 
+#include <functional>
+
 #include "kerf/train/checkpoint.h"
-#include "kerf/train/plan.h"
 
 namespace kerf {
 
-std::string as_toml(Recipe recipe);
+struct RunStart {
+  /// Changes when an image or a label does, so that a run never goes on with other data.
+  uint64_t data_digest = 0;
+  /// Gives the model its starting weights, unless a checkpoint does.
+  std::function<void()> set_weights;
+};
 
-/// Changes when a training image, its labels' counts or the split does.
-uint64_t digest_of(const Dataset& data);
+/// A recipe's settings twice over: as they are asked for now, and at their defaults, to load a stored run into.
+struct RunSettings {
+  Settings asked;
+  Settings stored;
+};
 
-/// Loads the folder's checkpoint, and says where the run goes on. It refuses a plan or data that would not continue the
-/// run: only its length, its device and the place of its data may differ.
-RunState resume(const RunFolder& folder, const Plan& plan, const Dataset& data, const Model& model,
-                const Trainer& trainer);
+RunState begin_run(const RunOptions& options, const RunFolder& folder, const RunSettings& settings,
+                   const Trainer& trainer, const RunStart& start);
+
+/// Writes `recipe` to config.toml, and says where the run stands. A run resumes only with the settings and data that it
+/// began with, but for the number of epochs, where the data lies, and the device.
+template <class AnyRecipe>
+RunState begin_run(const RunOptions& options, const RunFolder& folder, AnyRecipe recipe, const Trainer& trainer,
+                   const RunStart& start) {
+  AnyRecipe stored;
+  RunSettings settings;
+  recipe.declare(settings.asked);
+  stored.declare(settings.stored);
+  return begin_run(options, folder, std::as_const(settings), trainer, start);
+}
 
 }  // namespace kerf

@@ -9,24 +9,36 @@
 #include <unistd.h>
 
 #include "kerf/base/error.h"
+#include "kerf/base/run_files.h"
 
 namespace kerf {
 namespace {
 
 // The weights go first, so that a folder that was cleared halfway cannot be resumed into a mixture.
-constexpr std::array kRunFiles{"best.safetensors", "last.safetensors", "config.toml", "split.csv",  "metrics.csv",
-                               "summary.json",     "report.html",      "augmented",   "tensorboard"};
+constexpr std::array kRunFiles{run_files::kBest,   run_files::kLast,      run_files::kConfig,
+                               run_files::kSplit,  run_files::kMetrics,   run_files::kSummary,
+                               run_files::kReport, run_files::kAugmented, run_files::kEvents};
 
 }  // namespace
 
-void RunFolder::check_is_free(const TrainOptions& options) {
+void RunOptions::declare(Settings& settings) {
+  settings.add("out", out, "RUN", "the folder for the model and its records");
+  settings.add("resume", resume, "", "go on with the run in that folder");
+  settings.add("overwrite", overwrite, "", "replace the run in that folder");
+}
+
+std::optional<fs::path> RunOptions::stored_settings() const {
+  const fs::path config = out / run_files::kConfig;
+  return resume && !out.empty() && fs::exists(config) ? std::optional(config) : std::nullopt;
+}
+
+void RunFolder::check_is_free(const RunOptions& options) {
   require<UsageError>(!options.out.empty(), "--out is missing: name a folder for the run");
   require<UsageError>(!options.resume || !options.overwrite, "--resume and --overwrite contradict each other");
-  require(
-      !options.resume || fs::exists(options.out / "last.safetensors") || !fs::exists(options.out / "best.safetensors"),
-      "{0} cannot be resumed, as its last.safetensors is gone. To train on from its model, use --weights {0}",
-      options.out);
-  if (options.overwrite || (options.resume && fs::exists(options.out / "config.toml"))) return;
+  require(!options.resume || fs::exists(options.out / run_files::kLast) || !fs::exists(options.out / run_files::kBest),
+          "{0} cannot be resumed, as its last.safetensors is gone. To train on from its model, use --weights {0}",
+          options.out);
+  if (options.overwrite || (options.resume && fs::exists(options.out / run_files::kConfig))) return;
   for (const char* name : kRunFiles) {
     if (!fs::exists(options.out / name)) continue;
     require(!options.resume, "{} cannot be resumed, as its config.toml is gone", options.out);

@@ -1,15 +1,27 @@
 #pragma once
 
 #include "kerf/base/files.h"
-#include "kerf/train/options.h"
+#include "kerf/base/run_files.h"
+#include "kerf/base/settings.h"
 
 namespace kerf {
+
+/// Where a run goes, and what to do if one is there.
+struct RunOptions {
+  fs::path out;
+  bool resume = false;
+  bool overwrite = false;
+
+  void declare(Settings& settings);
+  /// The config.toml of the run to resume, if there is one.
+  std::optional<fs::path> stored_settings() const;
+};
 
 /// The folder of a run that is being trained, locked against other processes. docs/runs.md describes its files.
 class RunFolder {
  public:
   /// Refuses a folder that holds a run, unless the options say what to do with it. It changes nothing.
-  static void check_is_free(const TrainOptions& options);
+  static void check_is_free(const RunOptions& options);
 
   /// Makes the folder and locks it.
   explicit RunFolder(fs::path path);
@@ -18,13 +30,13 @@ class RunFolder {
   ~RunFolder();
 
   const fs::path& path() const { return path_; }
-  fs::path config() const { return path_ / "config.toml"; }
-  fs::path split() const { return path_ / "split.csv"; }
-  fs::path best() const { return path_ / "best.safetensors"; }
-  fs::path last() const { return path_ / "last.safetensors"; }
-  fs::path metrics() const { return path_ / "metrics.csv"; }
-  fs::path summary() const { return path_ / "summary.json"; }
-  fs::path events() const { return path_ / "tensorboard"; }
+  fs::path config() const { return path_ / run_files::kConfig; }
+  fs::path split() const { return path_ / run_files::kSplit; }
+  fs::path best() const { return path_ / run_files::kBest; }
+  fs::path last() const { return path_ / run_files::kLast; }
+  fs::path metrics() const { return path_ / run_files::kMetrics; }
+  fs::path summary() const { return path_ / run_files::kSummary; }
+  fs::path events() const { return path_ / run_files::kEvents; }
 
   /// Removes what training wrote, and nothing else.
   void clear() const;

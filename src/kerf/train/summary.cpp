@@ -1,7 +1,6 @@
 #include "kerf/train/summary.h"
 
-#include <nlohmann/json.hpp>
-
+#include "kerf/base/json.h"
 #include "kerf/base/version.h"
 #include "kerf/models/model_spec.h"
 
@@ -31,12 +30,12 @@ std::string TrainSummary::text() const {
                      best_epoch, run);
 }
 
-std::string TrainSummary::json() const { return to_object(*this).dump(2); }
+std::string TrainSummary::json() const { return json_text(to_object(*this), 2); }
 
 std::string as_json(std::span<const TrainSummary> summaries) {
   Json runs = Json::object();
   for (const TrainSummary& summary : summaries) runs[summary.run.string()] = to_object(summary);
-  return Json{{"runs", runs}}.dump(2, ' ', false, Json::error_handler_t::replace);
+  return json_text(Json{{"runs", runs}}, 2);
 }
 
 }  // namespace kerf

@@ -8,7 +8,8 @@
 #include "kerf/models/weights/pretrained.h"
 #include "kerf/tensor/pool.h"
 #include "kerf/train/loop.h"
-#include "kerf/train/resume.h"
+#include "kerf/train/plan.h"
+#include "kerf/train/run.h"
 #include "kerf/train/supervised.h"
 
 namespace kerf {
@@ -21,6 +22,18 @@ Dataset open_data(const Recipe& recipe) {
       Dataset::open(recipe.data, recipe.reading, {.seed = recipe.seed, .cache_bytes = memory_bytes(Device::cpu) / 4});
   data.announce();
   return data;
+}
+
+uint64_t digest_of(const Dataset& data) {
+  Random digest(data.split().train.size());
+  for (const std::vector<int>& indices : {data.split().train, data.split().val}) {
+    for (const int index : indices) {
+      const Sample& sample = data.samples()[index];
+      digest = digest.fork(sample.digest);
+      for (const int64_t pixels : sample.pixels) digest = digest.fork(pixels);
+    }
+  }
+  return digest.bits();
 }
 
 std::function<Scores()> validation(const Model& model, const Dataset& data, const Plan& plan) {
@@ -52,38 +65,33 @@ TrainSummary fit(const TrainOptions& options, const RunFolder& folder, const Dat
 
   Batches batches(Examples::of(data, data.split().train), plan.batches, compute.device);
   if (batches.is_streaming()) note("the training images do not fit in the device's memory, so they are streamed");
-  const LoopOptions loop{plan.steps_per_epoch, plan.batches.batch, validation(model, data, plan), plan.recipe.select};
-  if (!batches.is_streaming()) data.drop_cache();
   Supervised method(model, batches, plan.loss, static_cast<float>(plan.recipe.auxiliary_weight));
   Trainer trainer(model, method, plan.optimizer, plan.recipe.seed);
+  const LoopOptions loop{plan.steps_per_epoch, plan.batches.batch, validation(trainer.result(), data, plan),
+                         plan.recipe.select};
+  if (!batches.is_streaming()) data.drop_cache();
 
-  RunState state{.data_digest = digest_of(data)};
-  if (options.resume && fs::exists(folder.last())) {
-    state = resume(folder, plan, data, model, trainer);
-  } else {
-    if (options.resume) warn("{} has no checkpoint, so training starts from the beginning", folder.path());
+  const auto set_weights = [&] {
     model.parameters().initialize(plan.recipe.seed);
     load_pretrained(model, plan.recipe.weights);
-    // Only now, when all that could refuse has agreed, does an earlier run go.
-    if (options.overwrite) folder.clear();
-  }
-  write_file(folder.config(), as_toml(plan.recipe), /*durable=*/true);
+  };
+  RunState state = begin_run(options.run, folder, plan.recipe, trainer, {digest_of(data), set_weights});
   save_split(folder.split(), data.split(), data.samples());
   if (state.step == 0) save_first_batch(folder, model, batches);
-  return run_epochs(folder, model, trainer, loop, std::move(state));
+  return run_epochs(folder, trainer, loop, std::move(state));
 }
 
 }  // namespace
 
 TrainSummary train(const TrainOptions& options) {
   options.recipe.check();
-  RunFolder::check_is_free(options);
+  RunFolder::check_is_free(options.run);
   const Compute compute = options.recipe.compute.resolve();
   const Dataset data = open_data(options.recipe);
   const Plan plan = make_plan(options.recipe, data, compute);
 
-  const RunFolder folder(options.out);
-  RunFolder::check_is_free(options);  // another process may have run there while the data was read
+  const RunFolder folder(options.run.out);
+  RunFolder::check_is_free(options.run);  // another process may have run there while the data was read
   TrainSummary summary = fit(options, folder, data, plan, compute);
   Pool::current(compute.device)->trim();
   write_report(folder.path(), data, compute);

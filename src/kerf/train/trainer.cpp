@@ -14,6 +14,7 @@ constexpr const char* kLossSum = "trainer.loss_sum";
 Trainer::Trainer(const Model& model, Method& method, const OptimizerOptions& options, uint64_t seed)
     : parameters_(&model.parameters()),
       method_(&method),
+      result_(method.result() != nullptr ? method.result() : &model),
       optimizer_(model, options),
       noise_(Random(seed).fork("noise")),
       loss_sum_(Tensor::zeros({1}, DType::f32, model.compute().device)),
@@ -37,6 +38,7 @@ void Trainer::compute() const {
   parameters_->complete_gradients();
 
   optimizer_.update();
+  method_->after_update();
   kernels::scale_into({loss_sum_, /*accumulate=*/true}, loss.value());
 }
 
@@ -49,6 +51,7 @@ double Trainer::take_loss_sum() const {
 NamedTensors Trainer::state() const {
   NamedTensors state = parameters_->state();
   state.merge(optimizer_.state());
+  state.merge(method_->state());
   state[kLossSum] = loss_sum_.clone().to(Device::cpu);
   return state;
 }
@@ -56,6 +59,7 @@ NamedTensors Trainer::state() const {
 void Trainer::load_state(const NamedTensors& state) const {
   parameters_->load_state(state);
   optimizer_.load_state(state);
+  method_->load_state(state);
   require(state.contains(kLossSum), "{} is missing", kLossSum);
   loss_sum_.copy_from(state.at(kLossSum));
 }

@@ -15,11 +15,15 @@ class Trainer {
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
 
+  /// Before the first step of a new run, once the model has its starting weights.
+  void start() const { method_->start(); }
   void step(int64_t number);
 
   /// The sum of the losses since the last call. It waits for the device.
   double take_loss_sum() const;
   const Optimizer& optimizer() const { return optimizer_; }
+  /// The model to validate and to keep.
+  const Model& result() const { return *result_; }
 
   /// The weights and all else that the coming steps depend on.
   NamedTensors state() const;
@@ -30,6 +34,7 @@ class Trainer {
 
   nn::ParameterStore* parameters_;
   Method* method_;
+  const Model* result_;
   Optimizer optimizer_;
   Random noise_;
   Tensor loss_sum_;

@@ -115,6 +115,7 @@ class Matcher {
   Matcher(const Model& model, const Weights& weights) : model_(model), origin_(weights.origin), file_(weights.tensors) {
     const std::string prefix = model.network().encoder_prefix();
     for (const nn::Parameter& parameter : model.parameters().all()) {
+      if (nn::serves_training_alone(parameter.name())) continue;
       if (first_layer_ == nullptr && parameter.spec().shape.rank() == 4) first_layer_ = &parameter;
       const bool is_in_encoder = parameter.name().starts_with(prefix);
       (is_in_encoder ? encoder_ : decoder_)[parameter.name().substr(is_in_encoder ? prefix.size() : 0)] = &parameter;
@@ -238,8 +239,8 @@ void assign_and_report(const Model& model, const Match& match, const std::string
   for (const auto& [parameter, values] : match.values) parameter->assign(values);
 
   const ModelSpec& spec = model.spec();
-  note("loaded {} of the model's {} tensors from {}{}", match.values.size(), model.parameters().all().size(), origin,
-       match.has_decoder ? "" : ": the encoder");
+  note("loaded {} of the model's {} tensors from {}{}", match.values.size(),
+       match.values.size() + match.untouched.size(), origin, match.has_decoder ? "" : ": the encoder");
   if (match.channels != spec.channels())
     note("  first layer adapted from {} to {} channel(s)", match.channels, spec.channels());
   if (match.classes != spec.class_count())

@@ -1,0 +1,44 @@
+#include "kerf/train/moving_average.h"
+
+#include "kerf/kernels/optim/follow.h"
+
+namespace kerf {
+namespace {
+
+constexpr const char* kAveragePrefix = "average.";
+
+}  // namespace
+
+MovingAverage::MovingAverage(const Model& leader, Statistics statistics)
+    : leader_(&leader.parameters()),
+      statistics_(statistics),
+      model_(leader.spec(), leader.compute()),
+      momentum_(Tensor::zeros({1}, DType::f32, leader.compute().device)) {}
+
+void MovingAverage::start() const {
+  select(0);
+  follow(Statistics::averaged);
+}
+
+void MovingAverage::select(double momentum) const {
+  const auto narrowed = static_cast<float>(momentum);
+  momentum_.upload(std::as_bytes(std::span(&narrowed, 1)));
+}
+
+void MovingAverage::update() const { follow(statistics_); }
+
+void MovingAverage::follow(Statistics statistics) const {
+  const nn::Arenas& own = model_.parameters().arenas();
+  kernels::follow({own.weights, own.bf16_weights, leader_->arenas().weights, momentum_});
+  if (statistics == Statistics::averaged) {
+    kernels::follow({.average = own.buffers, .leader = leader_->arenas().buffers, .momentum = momentum_});
+  }
+}
+
+NamedTensors MovingAverage::state() const { return model_.parameters().state(kAveragePrefix); }
+
+void MovingAverage::load_state(const NamedTensors& state) const {
+  model_.parameters().load_state(state, kAveragePrefix);
+}
+
+}  // namespace kerf
