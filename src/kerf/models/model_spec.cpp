@@ -53,7 +53,7 @@ Metadata to_metadata(const ModelSpec& spec) {
                     {"deviation", json_text(Json(spec.normalization.deviation))},
                     {"image_dtype", std::string(name_of(spec.image_dtype))}};
   if (spec.size) metadata["size"] = to_text(*spec.size);
-  if (!spec.training_data.empty()) metadata["training_data"] = dump(spec.training_data);
+  if (!spec.training_data.empty()) metadata["training_data"] = json_text(Json(spec.training_data));
   return metadata;
 }
 
