@@ -15,6 +15,8 @@ struct Examples {
   std::vector<Size> sizes;
   std::function<Tensor(int)> image;
   std::function<Tensor(int)> mask;
+  bool multilabel = false;
+  std::vector<std::vector<int64_t>> class_pixels;  ///< of each example and class; empty if nobody has counted them
 
   static Examples of(const Dataset& data, const std::vector<int>& indices);
   int count() const { return static_cast<int>(sizes.size()); }

@@ -57,7 +57,7 @@ Model Model::load(const fs::path& run_or_file, Compute compute) {
   return model;
 }
 
-Tensor Model::logits(const Tensor& images) const { return logits(images, spec_.size.value_or(images.nhwc().size())); }
+Tensor Model::logits(const Tensor& images) const { return logits(images, spec_.input_size(images.nhwc().size())); }
 
 Tensor Model::logits(const Tensor& images, Size size) const {
   require(images.nhwc().c == spec_.channels(), "the model takes images of {} channel(s), not {}", spec_.channels(),

@@ -29,6 +29,8 @@ ModelSpec parse_spec(const Metadata& metadata) {
   spec.image_dtype = kImageTypes[index_of_choice(text("image_dtype"), {"u8", "u16", "f32"})];
   if (metadata.contains("size")) from_text(text("size"), spec.size.emplace());
   if (metadata.contains("training_data")) Json::parse(text("training_data")).get_to(spec.training_data);
+  if (metadata.contains("shrink")) from_text(text("shrink"), spec.shrink);
+  require(spec.shrink >= 1, "images are shrunk by {}", spec.shrink);
 
   const auto& [mean, deviation] = spec.normalization;
   require(!spec.classes.empty() && spec.class_count() <= kMaxClasses, "{} classes", spec.class_count());
@@ -42,6 +44,10 @@ ModelSpec parse_spec(const Metadata& metadata) {
 
 Normalization Normalization::imagenet() { return {{123.675, 116.28, 103.53}, {58.395, 57.12, 57.375}}; }
 
+Size ModelSpec::input_size(Size image) const {
+  return size.value_or(Size{(image.height - 1) / shrink + 1, (image.width - 1) / shrink + 1});
+}
+
 Metadata to_metadata(const ModelSpec& spec) {
   Metadata metadata{{"format", "pt"},  // tells other libraries that the names and layouts are PyTorch's
                     {"kerf_format", to_text(kFormatVersion)},
@@ -54,6 +60,7 @@ Metadata to_metadata(const ModelSpec& spec) {
                     {"image_dtype", std::string(name_of(spec.image_dtype))}};
   if (spec.size) metadata["size"] = to_text(*spec.size);
   if (!spec.training_data.empty()) metadata["training_data"] = json_text(Json(spec.training_data));
+  if (spec.shrink > 1) metadata["shrink"] = to_text(spec.shrink);
   return metadata;
 }
 

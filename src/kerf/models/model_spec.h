@@ -34,7 +34,11 @@ struct ModelSpec {
   std::optional<Size> size;
   /// How its labels were read and split, as lists of words by name. Empty if unknown. See eval/training_data.h.
   std::map<std::string, std::vector<std::string>> training_data;
+  /// Otherwise each of their sides is divided by this.
+  int shrink = 1;
 
+  /// The size at which the network sees an image.
+  Size input_size(Size image) const;
   int channels() const { return static_cast<int>(normalization.mean.size()); }
   int class_count() const { return static_cast<int>(classes.size()); }
   bool operator==(const ModelSpec&) const = default;

@@ -149,6 +149,8 @@ Plan make_plan(Recipe recipe, const Dataset& data, Compute compute) {
   recipe.reading = data.resolved();
   resolve_model(recipe, data.format());
   recipe.crop = recipe.crop.value_or(choose_crop(recipe.size.value_or(typical_size(data))));
+  recipe.augmentation.flip = recipe.augmentation.flip.value_or(Mirroring::horizontal);
+  if (recipe.augmentation.scale.empty()) recipe.augmentation.scale = Augmentation::usual_scale();
   recipe.batch = recipe.batch.value_or(std::clamp(images, 2, kDefaultBatch));
 
   Plan plan;
