@@ -61,6 +61,7 @@ TEST(Networks, ModelsHaveTheirOriginalsSizes) {
   EXPECT_EQ(count_parameters("deeplabv3", "resnet50", 21), 42'004'074);
   EXPECT_EQ(count_parameters("deeplabv3plus", "resnet34", 29), 22'444'653);
   EXPECT_EQ(count_parameters("trans4trans", "pvt-tiny", 12, "fpt_head."), 397'388);
+  EXPECT_EQ(count_parameters("cct", "resnet50-deep", 21), 46'705'600 + 16'296);
 }
 
 TEST(Networks, EveryPairIsBuiltOrRefusedWithAWayOn) {
@@ -69,7 +70,8 @@ TEST(Networks, EveryPairIsBuiltOrRefusedWithAWayOn) {
     for (const std::string& encoder : encoder_names()) {
       std::string expected = "no error";
       const bool is_transformer = encoder.starts_with("pvt") || encoder.starts_with("mit");
-      if (architecture.starts_with("deeplab") && is_transformer) expected = "Give it a ResNet or an EfficientNet";
+      const bool dilates = architecture.starts_with("deeplab") || architecture == "cct" || architecture == "u2pl";
+      if (dilates && is_transformer) expected = "Give it a ResNet or an EfficientNet";
       if (encoder == kNoEncoder) expected = "needs an encoder";
       if (architecture == "unet-classic") expected = encoder == kNoEncoder ? "no error" : "Give --encoder none";
       EXPECT_THAT(error_of([&] { count_parameters(architecture, encoder, 2); }), HasSubstr(expected))
@@ -92,7 +94,9 @@ const std::vector<std::pair<std::string, std::string>> kPairs{{"unet", "efficien
                                                               {"segformer", "efficientnet-b0"},
                                                               {"trans4trans", "pvt-tiny"},
                                                               {"trans4trans", "efficientnet-b0"},
-                                                              {"trans4trans", "mit-b0"}};
+                                                              {"trans4trans", "mit-b0"},
+                                                              {"cct", "efficientnet-b0"},
+                                                              {"u2pl", "efficientnet-b0"}};
 
 TEST(Networks, TrainOnOneImageOfAnySizeFrom32) {
   for (const auto& [architecture, encoder] : kPairs) {
@@ -109,6 +113,9 @@ TEST(Networks, TrainOnOneImageOfAnySizeFrom32) {
       Tape tape;
       const Logits logits = model.network()(seeded::images(1, size, 1, kCpu));
       ASSERT_EQ(logits.main.nhwc(), (Nhwc{1, size.height, size.width, 8}));
+      const Tap features = model.network().features();
+      EXPECT_EQ(logits.features.nhwc().c, features.channels);
+      EXPECT_NEAR(logits.features.nhwc().w, static_cast<double>(size.width) / features.stride, 1);
       const Var both = logits.auxiliary ? add(logits.main, logits.auxiliary) : logits.main;
       tape.backward(segmentation_loss(both, seeded::labels(1, size, 3, 1, Device::cpu), {.classes = 3}));
     }

@@ -33,6 +33,7 @@ class Encoder {
 enum class DilationRule {
   torchvision,  ///< that of the stage before, as in timm too
   smp,          ///< that of the stage's other filters
+  multi_grid,   ///< torchvision's; but a ResNet's last stage starts at its own, and doubles it with each block
 };
 
 /// How one stage of a convolutional encoder steps over its input.
@@ -52,6 +53,7 @@ struct EncoderOptions {
   /// The stages that would go beyond this stride dilate their filters instead.
   int output_stride = 32;
   DilationRule dilation_rule = DilationRule::torchvision;
+  bool pool_rounds_up = false;  ///< the size of a ResNet's pooled map
 
   /// For the stage that would halve the map, to `stride`.
   Stepping stepping_to(int stride) const {
@@ -84,10 +86,12 @@ struct NetworkParts {
   int classes = 0;
 };
 
-/// [N, H, W, classes padded to 8], at the size of the images.
 struct Logits {
-  Var main;
-  Var auxiliary;  ///< only in training, from a network with a second head
+  Var main;       ///< [N, H, W, classes padded to 8], at the size of the images
+  Var auxiliary;  ///< likewise; only in training, from a network with a second head
+  /// The decoder's last map at stride 4 or 8, on which methods that learn without labels put heads of their own.
+  Var features;
+  Var coarse;  ///< optional: the main logits at the size of `features`
 };
 
 class Network {
@@ -96,6 +100,8 @@ class Network {
 
   /// `images` is [N, H, W, channels padded to 8], normalised.
   virtual Logits operator()(const Var& images) const = 0;
+  /// Describes Logits::features.
+  virtual Tap features() const = 0;
   /// What the names of the encoder's parameters start with. They are declared first. Empty under kNoEncoder.
   virtual std::string encoder_prefix() const { return "encoder."; }
 };

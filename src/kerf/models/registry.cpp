@@ -26,6 +26,8 @@ const Table<Architecture> kArchitectures{
     {"pspnet", {pspnet, "resnet34"}},
     {"segformer", {segformer, "mit-b0"}},
     {"trans4trans", {trans4trans, "pvt-tiny"}},
+    {"cct", {cct_network, "resnet50"}},
+    {"u2pl", {u2pl_network, "resnet50"}},
 };
 
 std::unique_ptr<Encoder> no_encoder(const nn::Scope& /*scope*/, const EncoderOptions& /*options*/) {

@@ -9,8 +9,14 @@ struct PoolWindow {
   int size = 2;
   int stride = 2;
   int pad = 0;
+  /// PyTorch's ceil_mode: a last window may overhang the padding, as long as it starts before the map's end.
+  bool rounds_up = false;
 
-  int outputs(int inputs) const { return (inputs + 2 * pad - size) / stride + 1; }
+  int outputs(int inputs) const {
+    const int whole = (inputs + 2 * pad - size) / stride + 1;
+    const bool leaves_rest = (inputs + 2 * pad - size) % stride != 0 && whole * stride < inputs + pad;
+    return rounds_up && leaves_rest ? whole + 1 : whole;
+  }
 };
 
 namespace kernels {

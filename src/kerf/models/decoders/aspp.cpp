@@ -1,12 +1,7 @@
 #include "kerf/models/decoders/aspp.h"
 
-#include <array>
-
 namespace kerf {
 namespace {
-
-constexpr std::array kRates{12, 24, 36};
-constexpr int kBranches = kRates.size() + 2;
 
 nn::ConvSpec pointwise(int in, int out, nn::ConvInit init) { return {.in = in, .out = out, .kernel = 1, .init = init}; }
 

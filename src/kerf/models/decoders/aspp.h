@@ -1,6 +1,7 @@
 // Atrous spatial pyramid pooling, which both DeepLabs use: one map, seen through filters of several reaches at once.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct AsppSpec {
 class Aspp {
  public:
   static constexpr int kWidth = 256;
+  static constexpr std::array kRates{12, 24, 36};
+  static constexpr int kBranches = kRates.size() + 2;
 
   Aspp(const nn::Scope& scope, const AsppSpec& spec);
 

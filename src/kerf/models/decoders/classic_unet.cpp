@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kFirstWidth = 64;
 constexpr int kLevels = 4;
+constexpr int kFeatureLevel = 2;
 
 class DoubleConv {
  public:
@@ -60,12 +61,16 @@ class ClassicUNet : public Network {
       skips.push_back(x);
       x = block(max_pool(x, {.size = 2, .stride = 2}));
     }
+    Var features;
     for (const UpBlock& block : up_) {
       x = block(x, skips.back());
       skips.pop_back();
+      if (skips.size() == kFeatureLevel) features = x;
     }
-    return {head_(x)};
+    return {.main = head_(x), .features = features};
   }
+
+  Tap features() const override { return {kFirstWidth << kFeatureLevel, 1 << kFeatureLevel}; }
 
   std::string encoder_prefix() const override { return ""; }
 

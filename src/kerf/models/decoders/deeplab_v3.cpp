@@ -34,10 +34,13 @@ class DeepLabV3 : public Network {
   Logits operator()(const Var& images) const override {
     const auto to_full_size = [&](const Var& x) { return resize(x, images.size(), Interpolation::bilinear); };
     const std::array<Var, 4> levels = pyramid_of((*encoder_)(images));
-    Logits logits{to_full_size(classify_(refine_(aspp_(levels[3]))))};
+    const Var refined = refine_(aspp_(levels[3]));
+    Logits logits{.main = to_full_size(classify_(refined)), .features = refined};
     if (mode_->is_training && mode_->uses_auxiliary_head) logits.auxiliary = to_full_size(auxiliary_(levels[2]));
     return logits;
   }
+
+  Tap features() const override { return {Aspp::kWidth, encoder_->taps().back().stride}; }
 
   std::string encoder_prefix() const override { return "backbone."; }
 

@@ -36,9 +36,11 @@ class DeepLabV3Plus : public Network {
     const std::array<Var, 4> levels = pyramid_of((*encoder_)(images));
     const Var context = refine_(aspp_(levels[3]));
     const Var detail = narrow_(levels[0]);
-    const Var both = resize_concat({context, detail}, detail.size(), Interpolation::bilinear_corners);
-    return {resize(classify_(merge_(both)), images.size(), Interpolation::bilinear_corners)};
+    const Var merged = merge_(resize_concat({context, detail}, detail.size(), Interpolation::bilinear_corners));
+    return {.main = resize(classify_(merged), images.size(), Interpolation::bilinear_corners), .features = merged};
   }
+
+  Tap features() const override { return {Aspp::kWidth, 4}; }
 
  private:
   std::unique_ptr<Encoder> encoder_;

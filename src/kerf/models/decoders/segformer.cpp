@@ -16,7 +16,8 @@ int width_for(const std::string& encoder) {
 class SegFormer : public Network {
  public:
   SegFormer(const NetworkParts& parts, const nn::Scope& head, int width)
-      : encoder_(parts.make_encoder(parts.root / "backbone", {.channels = parts.channels})),
+      : width_(width),
+        encoder_(parts.make_encoder(parts.root / "backbone", {.channels = parts.channels})),
         fuse_(head / "linear_fuse" / "conv", head / "linear_fuse" / "bn",
               {.in = 4 * width, .out = width, .kernel = 1, .init = nn::ConvInit::he_normal}),
         dropout_(head, 0.1f, DropUnit::channel),
@@ -32,12 +33,15 @@ class SegFormer : public Network {
     std::vector<Var> coarsest_first;
     for (int level = 3; level >= 0; --level) coarsest_first.push_back(projections_[level](levels[level]));
     const Var fused = fuse_(resize_concat(coarsest_first, levels[0].size(), Interpolation::bilinear));
-    return {resize(classify_(dropout_(fused)), images.size(), Interpolation::bilinear)};
+    return {.main = resize(classify_(dropout_(fused)), images.size(), Interpolation::bilinear), .features = fused};
   }
+
+  Tap features() const override { return {width_, 4}; }
 
   std::string encoder_prefix() const override { return "backbone."; }
 
  private:
+  int width_;
   std::unique_ptr<Encoder> encoder_;
   std::vector<nn::Linear> projections_;
   nn::ConvNorm fuse_;

@@ -55,8 +55,10 @@ class Trans4Trans : public Network {
     for (int level = 1; level < 4; ++level) {
       sum = add(sum, resize(modules_[level](levels[level]), sum.size(), Interpolation::bilinear_corners));
     }
-    return {resize(classify_(sum), images.size(), Interpolation::bilinear_corners)};
+    return {.main = resize(classify_(sum), images.size(), Interpolation::bilinear_corners), .features = sum};
   }
+
+  Tap features() const override { return {kParsingWidth, 4}; }
 
  private:
   std::unique_ptr<Encoder> encoder_;

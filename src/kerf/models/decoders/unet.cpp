@@ -8,6 +8,7 @@ namespace kerf {
 namespace {
 
 constexpr std::array kWidths{256, 128, 64, 32, 16};
+constexpr Tap kUNetFeatures{kWidths[2], 4};
 
 class DecoderBlock {
  public:
@@ -52,6 +53,7 @@ class UNet : public Network {
     std::vector<Var> skips = (*encoder_)(images);
     Var x = skips.back();
     skips.pop_back();
+    Var features;
     int stride = 1 << kWidths.size();
     for (const DecoderBlock& block : blocks_) {
       stride /= 2;
@@ -61,9 +63,12 @@ class UNet : public Network {
         x = block({x, skips.back()}, skips.back().size());
         skips.pop_back();
       }
+      if (stride == kUNetFeatures.stride) features = x;
     }
-    return {head_(x)};
+    return {.main = head_(x), .features = features};
   }
+
+  Tap features() const override { return kUNetFeatures; }
 
  private:
   std::unique_ptr<Encoder> encoder_;

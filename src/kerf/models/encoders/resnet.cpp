@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kFirstStageWidth = 64;
 constexpr int kBottleneckExpansion = 4;
+constexpr int kLastStage = 3;
 
 nn::ConvSpec conv(int in, int out, int kernel, int stride = 1, int dilation = 1) {
   return {
@@ -52,14 +53,17 @@ class ResidualBlock {
 
 class ResNet : public Encoder {
  public:
-  ResNet(const nn::Scope& scope, const ResNetSpec& spec, const EncoderOptions& options) {
+  ResNet(const nn::Scope& scope, const ResNetSpec& spec, const EncoderOptions& options)
+      : pool_{.size = 3, .stride = 2, .pad = 1, .rounds_up = options.pool_rounds_up} {
     add_stem(scope, spec, options.channels);
     const auto make_branch = spec.has_bottlenecks ? bottleneck_branch : basic_branch;
     int in = taps_.back().channels;
     for (int stage = 0, stride = 4; stride <= options.last_stride; ++stage, stride *= 2) {
       Stepping step = stage == 0 ? Stepping{} : options.stepping_to(stride);  // the pool has halved the first's map
+      const bool is_multi_grid = options.dilation_rule == DilationRule::multi_grid && stage == kLastStage;
       std::vector<ResidualBlock>& blocks = stages_.emplace_back();
       for (int block = 0; block < spec.depths.at(stage); ++block) {
+        if (is_multi_grid) step.first_dilation = step.dilation = options.stepping_to(stride).dilation << block;
         const std::vector<nn::ConvSpec> branch = make_branch(in, kFirstStageWidth << stage, step);
         blocks.emplace_back(scope / fmt::format("layer{}", stage + 1) / block, branch, step.stride);
         in = branch.back().out;
@@ -75,7 +79,7 @@ class ResNet : public Encoder {
     Var x = images;
     for (const nn::ConvNorm& layer : stem_) x = layer(x);
     std::vector<Var> features{x};
-    x = max_pool(x, {.size = 3, .stride = 2, .pad = 1});
+    x = max_pool(x, pool_);
     for (const std::vector<ResidualBlock>& stage : stages_) {
       for (const ResidualBlock& block : stage) x = block(x);
       features.push_back(x);
@@ -98,6 +102,7 @@ class ResNet : public Encoder {
   }
 
   std::vector<nn::ConvNorm> stem_;
+  PoolWindow pool_;
   std::vector<std::vector<ResidualBlock>> stages_;
   std::vector<Tap> taps_;
 };

@@ -35,6 +35,16 @@ const Dialect kDialects[] = {
       {"layer.#.normalization", "bn+"},
       {"shortcut.convolution", "downsample.0"},
       {"shortcut.normalization", "downsample.1"}}},
+    // CCT's authors
+    {"encoder.base.0.0.conv1.weight",
+     {{"base.0.0.conv1", "conv1.0"},
+      {"base.0.0.bn1", "conv1.1"},
+      {"base.0.0.conv2", "conv1.3"},
+      {"base.0.0.bn2", "conv1.4"},
+      {"base.0.0.conv3", "conv1.6"},
+      {"base.0.0.bn3", "bn1"},
+      {"base.#", "layer#"},
+      {"encoder.psp", "psp"}}},
     // timm's PVTv2
     {"stages.1.downsample.proj.weight",
      {{"patch_embed", "patch_embed1"},

@@ -172,7 +172,7 @@ class Matcher {
     for (const auto& [name, parameter] : part) {
       groups.insert(first_part(name));
       const auto found = file_.extract(prefix + name);
-      if (!found && name.starts_with("aux_")) {  // a second head serves training alone
+      if (!found && name.starts_with("aux")) {  // a second head serves training alone
         match_.untouched.push_back(name);
       } else if (!found) {
         missing.push_back(prefix + name);

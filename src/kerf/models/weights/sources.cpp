@@ -15,6 +15,7 @@ std::string imagenet_source(const ModelSpec& model) {
   const std::string size = encoder.substr(encoder.rfind('-') + 1);
   if (encoder.starts_with("resnet") && std::isdigit(encoder.back()) != 0)
     return fmt::format("hf:timm/{}.a1_in1k", encoder);
+  if (encoder.ends_with("-deep")) return fmt::format("hf:timm/{}s.gluon_in1k", encoder.substr(0, encoder.find('-')));
   if (encoder.starts_with("efficientnet-")) return fmt::format("hf:smp-hub/{}.imagenet", encoder);
   if (encoder.starts_with("pvt-"))
     return fmt::format("https://github.com/whai362/PVT/releases/download/v2/pvt_{}.pth", size);
