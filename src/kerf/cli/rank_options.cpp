@@ -22,8 +22,8 @@ void insist_on_gpus(const Settings& settings) {
 void require_cards(int count) {
   const int cards = ranks::visible_cards();
   if (cards == 0) fail("cannot use the GPU: {}", gpu::why_unusable().value_or("none is visible"));
-  require(count <= cards, "--gpus {}: this machine has only {}; check nvidia-smi and CUDA_VISIBLE_DEVICES", count,
-          cards);
+  require(count <= cards, "--gpus {}: this machine has only {} GPU(s); check nvidia-smi and CUDA_VISIBLE_DEVICES",
+          count, cards);
 }
 
 }  // namespace

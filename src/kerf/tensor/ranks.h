@@ -31,6 +31,9 @@ void sum(const Tensor& values);
 void start_sum(const Tensor& values);
 void finish_sums(Device device);
 
+/// Gives every rank the first one's values, of a type that can be summed.
+void copy_from_first(const Tensor& values);
+
 /// Every rank's tensor, joined along the first axis in the order of the ranks.
 Tensor gather(const Tensor& own);
 

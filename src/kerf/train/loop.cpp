@@ -4,6 +4,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/tensor/ranks.h"
 #include "kerf/train/history.h"
 #include "kerf/train/interrupt.h"
 
@@ -22,8 +23,9 @@ class Loop {
         trainer_(trainer),
         options_(options),
         state_(std::move(state)),
-        total_steps_(trainer.optimizer().schedule().steps),
-        history_(folder, options.select, epochs_done()) {}
+        total_steps_(trainer.optimizer().schedule().steps) {
+    if (ranks::is_first()) history_.emplace(folder, options.select, epochs_done());
+  }
 
   TrainSummary run() {
     while (state_.step < total_steps_) {
@@ -32,8 +34,9 @@ class Loop {
       if (is_due && state_.step < total_steps_) save();
     }
     save();
-    return {folder_.path(), options_.select,         state_.best.epoch, state_.best.score,
-            state_.step,    history_.images_per_s(), model_.compute()};
+    return {folder_.path(),    options_.select, state_.best.epoch,
+            state_.best.score, state_.step,     history_ ? history_->images_per_s() : 0,
+            model_.compute()};
   }
 
  private:
@@ -53,7 +56,7 @@ class Loop {
     result.seconds = stopwatch.seconds();
 
     const bool is_best = keep_if_best(result);
-    history_.add(result);
+    if (history_) history_->add(result);
     announce(title, result, is_best);
   }
 
@@ -61,7 +64,7 @@ class Loop {
     Progress progress(title, count * options_.batch);
     const int steps_between_looks = model_.compute().device == Device::cuda ? kGpuStepsBetweenLooks : 1;
     while (count > 0) {
-      if (InterruptGuard::was_interrupted()) stop();
+      if (ranks::any(InterruptGuard::was_interrupted())) stop();
       const int64_t steps = std::min<int64_t>(count, steps_between_looks);
       for (int64_t i = 0; i < steps; ++i) trainer_.step(state_.step++);
       if (trainer_.optimizer().has_diverged()) fail_diverged();
@@ -91,6 +94,7 @@ class Loop {
   }
 
   void save() {
+    if (!ranks::is_first()) return;
     const Stopwatch stopwatch;
     try {
       save_checkpoint(folder_, trainer_, state_);
@@ -103,12 +107,14 @@ class Loop {
 
   [[noreturn]] void stop() {
     save();
+    ranks::wait_for_all();  // a rank that ends takes the others with it
     fail("stopped after step {} of {}, and saved. To go on: kerf {} --out {} --resume", state_.step, total_steps_,
          options_.command, folder_.path());
   }
 
   [[noreturn]] void fail_diverged() const {
-    save_best(folder_, model_, state_.best);  // it may be newer than the last checkpoint
+    if (ranks::is_first()) save_best(folder_, model_, state_.best);  // it may be newer than the last checkpoint
+    ranks::wait_for_all();
     fail("the loss or its gradient is no longer finite, by step {}. Start again with a lower --lr{}", state_.step,
          fs::exists(folder_.last()) ? fmt::format("; the last good checkpoint stays in {}", folder_.path()) : "");
   }
@@ -119,7 +125,7 @@ class Loop {
   const LoopOptions& options_;
   RunState state_;
   int64_t total_steps_;
-  History history_;
+  std::optional<History> history_;  // the first rank keeps it
   InterruptGuard interrupts_;
   Stopwatch since_saving_;
   double saving_seconds_ = 0;
@@ -128,9 +134,9 @@ class Loop {
 }  // namespace
 
 TrainSummary run_epochs(const RunFolder& folder, Trainer& trainer, const LoopOptions& options, RunState state) {
-  fs::remove(folder.summary());  // a run that has one is finished
+  if (ranks::is_first()) fs::remove(folder.summary());  // a run that has one is finished
   TrainSummary summary = Loop(folder, trainer, options, std::move(state)).run();
-  write_file(folder.summary(), summary.json() + "\n");
+  if (ranks::is_first()) write_file(folder.summary(), summary.json() + "\n");
   return summary;
 }
 

@@ -8,12 +8,14 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
+#include "kerf/tensor/ranks.h"
+#include "kerf/train/agreement.h"
 
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 8> kFreeSettings{"epochs", "data",      "images",  "masks",
-                                                        "device", "precision", "kernels", "csv-bare-ids"};
+constexpr std::array<std::string_view, 9> kFreeSettings{"epochs", "accumulate", "data",    "images",      "masks",
+                                                        "device", "precision",  "kernels", "csv-bare-ids"};
 
 void require_same_settings(const RunSettings& settings, const fs::path& run) {
   for (size_t i = 0; i < settings.stored.all().size(); ++i) {
@@ -64,15 +66,18 @@ RunState resume(const RunFolder& folder, const RunSettings& settings, const Trai
 RunState begin_run(const RunOptions& options, const RunFolder& folder, const RunSettings& settings,
                    const Trainer& trainer, const RunStart& start) {
   RunState state{.data_digest = start.data_digest};
-  if (options.resume && fs::exists(folder.last())) {
-    state = resume(folder, settings, trainer, start.data_digest);
-  } else {
+  const bool resumes = options.resume && fs::exists(folder.last());
+  if (resumes) state = resume(folder, settings, trainer, start.data_digest);
+  require_ranks_to_agree(settings.asked, state, trainer.result().compute());
+  if (!resumes) {
     if (options.resume) warn("{} has no checkpoint, so training starts from the beginning", folder.path());
     start.set_weights();
     trainer.start();
-    // Only now, when all that could refuse has agreed, does an earlier run go.
-    if (options.overwrite) folder.clear();
   }
+  // Only now, when all that could refuse has agreed, does an earlier run go.
+  ranks::wait_for_all();
+  if (!ranks::is_first()) return state;
+  if (options.overwrite) folder.clear();
   write_file(folder.config(), settings.asked.to_toml(), /*durable=*/true);
   return state;
 }

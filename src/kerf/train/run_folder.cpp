@@ -10,6 +10,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/run_files.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -35,6 +36,7 @@ std::optional<fs::path> RunOptions::stored_settings() const {
 void RunFolder::check_is_free(const RunOptions& options) {
   require<UsageError>(!options.out.empty(), "--out is missing: name a folder for the run");
   require<UsageError>(!options.resume || !options.overwrite, "--resume and --overwrite contradict each other");
+  if (!ranks::is_first()) return;
   require(!options.resume || fs::exists(options.out / run_files::kLast) || !fs::exists(options.out / run_files::kBest),
           "{0} cannot be resumed, as its last.safetensors is gone. To train on from its model, use --weights {0}",
           options.out);
@@ -47,6 +49,7 @@ void RunFolder::check_is_free(const RunOptions& options) {
 }
 
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
+  if (!ranks::is_first()) return;
   std::error_code error;
   fs::create_directories(path_, error);
   require(!error, "cannot make the folder {}: {}", path_, error.message());
@@ -59,7 +62,9 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)) {
   }
 }
 
-RunFolder::~RunFolder() { close(lock_); }
+RunFolder::~RunFolder() {
+  if (lock_ >= 0) close(lock_);
+}
 
 void RunFolder::clear() const {
   for (const char* name : kRunFiles) fs::remove_all(path_ / name);

@@ -18,6 +18,7 @@ struct RunOptions {
 };
 
 /// The folder of a run that is being trained, locked against other processes. docs/runs.md describes its files.
+/// The first rank alone checks, makes, locks and writes it. The others only read a run that they resume.
 class RunFolder {
  public:
   /// Refuses a folder that holds a run, unless the options say what to do with it. It changes nothing.
@@ -43,7 +44,7 @@ class RunFolder {
 
  private:
   fs::path path_;
-  int lock_;
+  int lock_ = -1;
 };
 
 }  // namespace kerf

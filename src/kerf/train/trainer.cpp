@@ -3,6 +3,7 @@
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -16,9 +17,21 @@ Trainer::Trainer(const Model& model, Method& method, const OptimizerOptions& opt
       method_(&method),
       result_(method.result() != nullptr ? method.result() : &model),
       optimizer_(model, options),
+      buckets_(*parameters_),
       noise_(Random(seed).fork("noise")),
       loss_sum_(Tensor::zeros({1}, DType::f32, model.compute().device)),
-      graph_(model.compute().device, [this] { compute(); }) {}
+      graph_(model.compute().device, [this] { compute(); }) {
+  require<UsageError>(ranks::count() == 1 || method.spans_ranks(),
+                      "this method trains in one process only, and there are {}", ranks::count());
+}
+
+void Trainer::start() const {
+  // Machines need not draw, or download, the same bits.
+  ranks::copy_from_first(parameters_->arenas().weights);
+  ranks::copy_from_first(parameters_->arenas().buffers);
+  parameters_->refresh_bf16_weights();
+  method_->start();
+}
 
 void Trainer::step(int64_t number) {
   const uint64_t noise_seed = noise_.fork(number).bits();
@@ -28,18 +41,27 @@ void Trainer::step(int64_t number) {
   graph_.run();
 }
 
-void Trainer::compute() const {
+void Trainer::compute() {
   parameters_->mode().is_training = true;
   parameters_->reset_gradients();
-
-  Tape tape;
-  const Var loss = method_->loss();
-  tape.backward(loss);
+  for (int pass = 0; pass < method_->passes(); ++pass) run_pass(pass);
   parameters_->complete_gradients();
+  buckets_.finish();
 
   optimizer_.update();
   method_->after_update();
-  kernels::scale_into({loss_sum_, /*accumulate=*/true}, loss.value());
+}
+
+void Trainer::run_pass(int pass) {
+  const float share = 1 / static_cast<float>(method_->passes());
+  const bool is_last = pass + 1 == method_->passes();
+
+  Tape tape;
+  const Var loss = method_->loss();
+  tape.backward(loss, share, [&](const Gradient& gradient) {
+    if (is_last) buckets_.note_complete(gradient);
+  });
+  kernels::scale_into({loss_sum_, /*accumulate=*/true}, loss.value(), share);
 }
 
 double Trainer::take_loss_sum() const {

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "kerf/tensor/graph.h"
+#include "kerf/train/gradient_buckets.h"
 #include "kerf/train/method.h"
 #include "kerf/train/optimizer.h"
 
 namespace kerf {
 
 /// The training step, which `kerf train` runs and `kerf bench` times. On a GPU it is one graph launch, from cutting the
-/// batch to updating the weights, and the host does not wait for it.
+/// batch to updating the weights, and the host does not wait for it. Ranks take it together, and their
+/// weights stay equal to the bit.
 class Trainer {
  public:
   /// The model and the method must outlive it.
@@ -16,7 +18,7 @@ class Trainer {
   Trainer& operator=(const Trainer&) = delete;
 
   /// Before the first step of a new run, once the model has its starting weights.
-  void start() const { method_->start(); }
+  void start() const;
   void step(int64_t number);
 
   /// The sum of the losses since the last call. It waits for the device.
@@ -30,12 +32,14 @@ class Trainer {
   void load_state(const NamedTensors& state) const;
 
  private:
-  void compute() const;
+  void compute();
+  void run_pass(int pass);
 
   nn::ParameterStore* parameters_;
   Method* method_;
   const Model* result_;
   Optimizer optimizer_;
+  GradientBuckets buckets_;
   Random noise_;
   Tensor loss_sum_;
   Graph graph_;

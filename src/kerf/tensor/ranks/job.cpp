@@ -137,6 +137,11 @@ void finish_sums(Device device) {
   if (are_joined()) transport(device).finish_sums();
 }
 
+void copy_from_first(const Tensor& values) {
+  if (!is_first()) values.fill_bytes(0);
+  sum(values);
+}
+
 Tensor gather(const Tensor& own) {
   if (!are_joined()) return own;
   Tensor all = Tensor::empty(own.shape().with(0, own.shape()[0] * count()), own.dtype(), own.device());
