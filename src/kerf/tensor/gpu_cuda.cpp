@@ -1,4 +1,4 @@
-// The only file that calls the CUDA runtime.
+// With gpu_nccl.cpp, the only file that calls the CUDA runtime.
 #include <algorithm>
 #include <memory>
 
