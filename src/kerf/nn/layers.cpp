@@ -2,7 +2,21 @@
 
 #include <cmath>
 
+#include "kerf/autograd/split_batch_norm.h"
+
 namespace kerf::nn {
+namespace {
+
+/// Absent unless the mode pools.
+Tensor statistics_pool(const Mode& mode, const Parameter& running_mean) {
+  if (mode.batch_norm_pools == nullptr) return {};
+  Tensor& pool = (*mode.batch_norm_pools)[running_mean.name()];
+  const Tensor& means = running_mean.var().value();
+  if (!pool) pool = Tensor::zeros({means.numel(), sizeof(kernels::PooledMoments)}, DType::u8, means.device());
+  return pool;
+}
+
+}  // namespace
 
 Init ConvSpec::weight_init() const {
   const double fan_in = in * kernel * kernel;
@@ -37,21 +51,25 @@ BatchNorm::BatchNorm(const Scope& scope, int channels, const BatchNormSpec& spec
     : spec_(spec),
       mode_(&scope.mode()),
       gamma_(&scope.declare("weight", {{channels}, constant(1)})),
-      beta_(&scope.declare("bias", {{channels}, constant(0)})),
+      beta_(&scope.declare("bias", {.shape = {channels}, .init = constant(0), .is_buffer = !spec.learns_shift})),
       running_mean_(&scope.declare("running_mean", {.shape = {channels}, .init = constant(0), .is_buffer = true})),
       running_variance_(&scope.declare("running_var", {.shape = {channels}, .init = constant(1), .is_buffer = true})) {}
 
 Var BatchNorm::operator()(const Var& x, const Var& residual, const Tensor& moments) const {
+  const int groups = uses_batch_statistics() ? mode_->batch_norm_groups : 1;
+  const Tensor pool = statistics_pool(*mode_, *running_mean_);
   // One value has no variance. A batch of one image comes to that after a global pool.
-  const bool has_spread = x.nhwc().pixels() > 1;
-  return batch_norm({.x = x, .gamma = gamma_->var(), .beta = beta_->var(), .residual = residual},
-                    {.running_mean = running_mean_->var().value(),
-                     .running_variance = running_variance_->var().value(),
-                     .moments = moments,
-                     .uses_batch_statistics = uses_batch_statistics() && has_spread,
-                     .activation = spec_.activation,
-                     .epsilon = spec_.epsilon,
-                     .momentum = spec_.momentum});
+  const bool has_spread = pool || x.nhwc().n / groups * x.size().area() > 1;
+  const BatchNormInputs inputs{.x = x, .gamma = gamma_->var(), .beta = beta_->var(), .residual = residual};
+  const kernels::BatchNormArgs args{.running_mean = running_mean_->var().value(),
+                                    .running_variance = running_variance_->var().value(),
+                                    .moments = moments,
+                                    .uses_batch_statistics = uses_batch_statistics() && has_spread,
+                                    .pool = pool,
+                                    .activation = spec_.activation,
+                                    .epsilon = spec_.epsilon,
+                                    .momentum = spec_.momentum};
+  return groups > 1 ? split_batch_norm(inputs, args, groups) : batch_norm(inputs, args);
 }
 
 Var ConvNorm::operator()(const Var& x, const Var& residual) const {

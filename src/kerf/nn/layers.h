@@ -50,6 +50,7 @@ struct BatchNormSpec {
   Activation activation = Activation::relu;
   float epsilon = 1e-5f;
   float momentum = 0.1f;
+  bool learns_shift = true;  ///< or else it stays 0
 };
 
 /// activation(BatchNorm(x) + residual)

@@ -16,6 +16,10 @@ struct Mode {
   bool is_training = false;
   /// BatchNorm keeps to its running statistics, even in training.
   bool freezes_batch_norm = false;
+  /// In training, BatchNorm cuts the batch into this many runs of images, each with statistics of its own.
+  int batch_norm_groups = 1;
+  /// If set, BatchNorm in training pools its statistics here over all batches: see BatchNormArgs::pool.
+  NamedTensors* batch_norm_pools = nullptr;
   /// A network with a second head runs it in training.
   bool uses_auxiliary_head = true;
   /// i64 [1] on the device, new at every step. Dropout forks its random numbers from it, or drops nothing.
@@ -80,10 +84,11 @@ class ParameterStore {
   void pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix = "") const;
 
   const Arenas& arenas() const { return arenas_; }
+  /// A parameter's elements within an arena, or within a tensor that lies like one.
+  static Tensor part_of(const Tensor& arena, const Parameter& parameter);
   Mode& mode() { return mode_; }
 
  private:
-  static Tensor part_of(const Tensor& arena, const Parameter& parameter);
   /// Fills `values` through write(parameter, its zeroed part on the CPU), on all cores.
   void fill(const ArenaValues& values, const std::function<void(const Parameter&, const Tensor&)>& write) const;
 

@@ -69,15 +69,38 @@ template <class T>
 struct FinishStatistics {
   SetCoefficients layer;
   const T* pivot;  // null if the sums are not shifted
+  PooledMoments* pool;
+  double pixels;
   double per_pixel;
   float unbias;
   float momentum;
+
+  // Chan's rule, which counts the spread between the batches as well as that within each.
+  KERF_HOST_DEVICE void join_pool(int channel, float mean, float variance) const {
+    PooledMoments& all = pool[channel];
+    const double shift = mean - all.mean;
+    const double share = pixels / (all.count + pixels);
+    all.squares += variance * pixels + shift * shift * all.count * share;
+    all.mean += shift * share;
+    all.count += pixels;
+    if (all.count < 2) {  // one value has no variance
+      layer(0, channel);
+      return;
+    }
+    layer.set(channel, static_cast<float>(all.mean), static_cast<float>(all.squares / all.count));
+    layer.running_mean[channel] = static_cast<float>(all.mean);
+    layer.running_variance[channel] = static_cast<float>(all.squares / (all.count - 1));
+  }
 
   KERF_HOST_DEVICE void operator()(int channel, Totals<2> totals) const {
     const double shifted_mean = totals.of[0] * per_pixel;
     const double spread = totals.of[1] * per_pixel - shifted_mean * shifted_mean;
     const auto variance = static_cast<float>(spread < 0 ? 0 : spread);
     const auto mean = static_cast<float>(shifted_mean + (pivot != nullptr ? float{pivot[channel]} : 0.f));
+    if (pool != nullptr) {
+      join_pool(channel, mean, variance);
+      return;
+    }
     layer.set(channel, mean, variance);
     layer.running_mean[channel] += momentum * (mean - layer.running_mean[channel]);
     layer.running_variance[channel] += momentum * (variance * unbias - layer.running_variance[channel]);
@@ -119,6 +142,8 @@ void set_coefficients(const BatchNormArgs& args, const Affine& affine) {
       args.moments ? args.moments : partial_sums(args.x.device(), grid, ShiftedMoments<T>{x, pivot, channels}),
       FinishStatistics<T>{.layer = layer,
                           .pivot = pivot,
+                          .pool = reinterpret_cast<PooledMoments*>(args.pool.bytes()),
+                          .pixels = pixels,
                           .per_pixel = 1 / pixels,
                           .unbias = static_cast<float>(pixels / std::max(pixels - 1, 1.0)),
                           .momentum = args.momentum});

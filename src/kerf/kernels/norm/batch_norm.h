@@ -8,6 +8,13 @@
 
 namespace kerf::kernels {
 
+/// One channel's statistics over any number of batches.
+struct PooledMoments {
+  double count;
+  double mean;
+  double squares;  ///< the sum of the squared distances from the mean
+};
+
 struct BatchNormArgs {
   Tensor x;         ///< [..., channels]
   Tensor residual;  ///< like x; optional, and only with ReLU or no activation
@@ -19,6 +26,9 @@ struct BatchNormArgs {
   Tensor moments;
   /// Normalise by this batch's statistics and move the running ones towards them, or else use the running ones.
   bool uses_batch_statistics = true;
+  /// Optional, and for a pass without gradients: the bytes of a PooledMoments for each channel, zero at first. The
+  /// batch joins those before it, and the statistics of them all normalise it and replace the running ones.
+  Tensor pool;
   Activation activation = Activation::none;
   float epsilon = 1e-5f;
   float momentum = 0.1f;
