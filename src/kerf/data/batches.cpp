@@ -41,7 +41,7 @@ void Batches::select(int64_t step) {
 }
 
 Tensor Batches::render(const Tensor& normalization, const Tensor& input) const {
-  Tensor labels = Tensor::empty(input.shape().with(-1, planes_), DType::u8, input.device());
+  Tensor labels = planes_ > 0 ? Tensor::empty(input.shape().with(-1, planes_), DType::u8, input.device()) : Tensor();
   kernels::render_views(views_, format_, normalization, input, labels);
   return labels;
 }

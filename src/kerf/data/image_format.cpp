@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "kerf/base/error.h"
 #include "kerf/data/image_file.h"
 
 namespace kerf {
@@ -64,6 +65,11 @@ ImageSummary summarise_image(const Tensor& picture, const fs::path& path) {
   return summary;
 }
 
+uint64_t digest_of_picture(const Tensor& pixels) {
+  const std::string_view bytes(reinterpret_cast<const char*>(pixels.bytes()), pixels.byte_count());
+  return std::hash<std::string_view>()(bytes) + pixels.shape()[0];
+}
+
 ImageFormat common_format(std::span<const ImageSummary> images, Findings& findings) {
   if (images.empty()) return {};
   std::map<std::pair<int, bool>, std::vector<const ImageSummary*>> families;
@@ -88,6 +94,11 @@ ImageFormat common_format(std::span<const ImageSummary> images, Findings& findin
 }
 
 Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::path& path) {
+  const bool can_widen = picture.dtype() == DType::u8 && format.dtype == DType::u16;
+  require(picture.dtype() == format.dtype || can_widen,
+          "{} holds samples of {}, but the model was trained on {}, whose range differs. Convert it as the training "
+          "images were",
+          path, name_of(picture.dtype()), name_of(format.dtype));
   Tensor fitted = with_channels(picture, format.channels, path);
   if (fitted.dtype() == format.dtype) return fitted;
   Tensor wide = Tensor::empty(fitted.shape(), format.dtype);

@@ -19,10 +19,12 @@ struct ImageSummary {
 };
 
 ImageSummary summarise_image(const Tensor& picture, const fs::path& path);
+uint64_t digest_of_picture(const Tensor& pixels);
 
 /// Images that cannot be brought to the format of the rest become problems.
 ImageFormat common_format(std::span<const ImageSummary> images, Findings& findings);
 
+/// An Error that names `path` if the picture does not fit.
 Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::path& path);
 
 }  // namespace kerf

@@ -18,11 +18,6 @@ namespace {
 std::string image_key(const Entry& entry) { return "image " + entry.name; }
 std::string mask_key(const Entry& entry) { return "mask " + entry.name; }
 
-uint64_t digest_of(const Tensor& pixels) {
-  const std::string_view bytes(reinterpret_cast<const char*>(pixels.bytes()), pixels.byte_count());
-  return std::hash<std::string_view>()(bytes) + pixels.shape()[0];
-}
-
 /// The commonest cause of labels that lie across their image.
 void require_upright_fit(const Entry& entry, const Picture& picture, Size labels, const DataOptions& options) {
   constexpr int kFirstSidewaysTag = 5;
@@ -123,7 +118,7 @@ Survey::FirstLook Survey::look_at(const Entry& entry) const {
   if (look.mask.values && !cache.reserve(look.mask.values)) look.mask.values = {};
   if (picture.pixels) {
     look.image = summarise_image(picture.pixels, entry.image);
-    look.sample.digest = digest_of(picture.pixels);
+    look.sample.digest = digest_of_picture(picture.pixels);
     look.sample.gaps = std::ssize(picture.gaps);
     cache.keep(image_key(entry), picture.pixels);
   }

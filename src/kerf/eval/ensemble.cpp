@@ -66,11 +66,6 @@ std::string Ensemble::fingerprint() const {
 }
 
 Tensor Ensemble::input(const Tensor& picture, const fs::path& path) const {
-  const bool can_widen = picture.dtype() == DType::u8 && spec_.image_dtype == DType::u16;
-  require(picture.dtype() == spec_.image_dtype || can_widen,
-          "{} holds samples of {}, but the model was trained on {}, whose range differs. Convert it as the training "
-          "images were",
-          path, name_of(picture.dtype()), name_of(spec_.image_dtype));
   return to_format(picture, {.channels = spec_.channels(), .dtype = spec_.image_dtype}, path);
 }
 

@@ -9,13 +9,6 @@
 namespace kerf {
 namespace {
 
-/// How likely a file is to be the mask, of two with one stem.
-int mask_rank(const fs::path& file) {
-  if (has_extension(file, ".png")) return 3;
-  if (has_extension(file, ".bmp")) return 2;
-  return has_extension(file, ".tif") || has_extension(file, ".tiff") ? 1 : 0;
-}
-
 bool is_mask_folder(const fs::path& folder) {
   const NameParts name = parse_name(folder.native());
   return name.role == Role::mask && name.rest.empty();

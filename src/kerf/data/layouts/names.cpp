@@ -94,6 +94,12 @@ bool has_extension(const fs::path& file, std::string_view lowercase_extension) {
   return lowercase(file.extension().native()) == lowercase_extension;
 }
 
+int mask_rank(const fs::path& file) {
+  if (has_extension(file, ".png")) return 3;
+  if (has_extension(file, ".bmp")) return 2;
+  return has_extension(file, ".tif") || has_extension(file, ".tiff") ? 1 : 0;
+}
+
 std::string describe_foreign_images(const std::vector<fs::path>& files) {
   constexpr std::string_view kExtensions[] = {".webp", ".gif", ".heic", ".avif", ".jp2", ".jxl",
                                               ".ppm",  ".pgm", ".exr",  ".dcm",  ".nii", ".npy"};

@@ -31,6 +31,8 @@ std::string split_of_label_file(const fs::path& file);
 /// The name without its extension, if that is an image's.
 std::string without_image_extension(std::string_view name);
 bool has_extension(const fs::path& file, std::string_view lowercase_extension);
+/// How likely a file is to be the mask, of two with one stem: from 0, for a JPEG.
+int mask_rank(const fs::path& file);
 
 /// Such as "2 files in a format that kerf does not read: a.webp, b.gif. …", or "" if there are none.
 std::string describe_foreign_images(const std::vector<fs::path>& files);
