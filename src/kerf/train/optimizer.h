@@ -1,15 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "kerf/kernels/optim/optim.h"
 #include "kerf/models/model.h"
 #include "kerf/train/schedule.h"
 
 namespace kerf {
 
-enum class OptimizerKind { adamw, sgd };
-inline std::vector<std::string> choices(OptimizerKind /*any*/) { return {"adamw", "sgd"}; }
+enum class OptimizerKind { adamw, sgd, lars };
+inline std::vector<std::string> choices(OptimizerKind /*any*/) { return {"adamw", "sgd", "lars"}; }
 
 struct OptimizerOptions {
   OptimizerKind kind = OptimizerKind::adamw;
@@ -38,10 +40,14 @@ class Optimizer {
   void load_state(const NamedTensors& state) const;
 
  private:
+  /// Over the part of the arenas that `part_of` cuts from each.
+  kernels::Update update_of(const std::function<Tensor(const Tensor&)>& part_of, double rate_factor) const;
   void update_range(int64_t first, int64_t length, double rate_factor) const;
+  void update_by_lars() const;
 
   const nn::ParameterStore* parameters_;
   OptimizerOptions options_;
+  std::string encoder_prefix_;
   int64_t encoder_length_;
   Tensor first_moments_;
   Tensor second_moments_;

@@ -21,6 +21,7 @@ double one_cycle(double first, double middle, double last, int64_t step, int64_t
 }  // namespace
 
 double Schedule::rate(int64_t step) const {
+  step -= step % steps_per_rate;
   if (kind == ScheduleKind::one_cycle) return one_cycle(peak_rate / 25, peak_rate, peak_rate / 25e4, step, steps);
   if (step < warmup_steps) return peak_rate * static_cast<double>(step) / static_cast<double>(warmup_steps);
   const double done = static_cast<double>(step - warmup_steps) / static_cast<double>(steps - warmup_steps);

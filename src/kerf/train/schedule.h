@@ -19,7 +19,8 @@ struct Schedule {
   ScheduleKind kind = ScheduleKind::one_cycle;
   double peak_rate = 1e-3;
   int64_t steps = 1;
-  int64_t warmup_steps = 0;  ///< the rate climbs from 0 over these; one-cycle has its own climb
+  int64_t warmup_steps = 0;    ///< the rate climbs from 0 over these; one-cycle has its own climb
+  int64_t steps_per_rate = 1;  ///< how long each rate is held, such as for an epoch
 
   double rate(int64_t step) const;
   double momentum(int64_t step) const;

@@ -1,4 +1,4 @@
-// The optimisers' updates, each one pass over a range of the flat arenas.
+// The optimisers' updates, each over a range of the flat arenas.
 #pragma once
 
 #include "kerf/tensor/tensor.h"
@@ -30,6 +30,9 @@ struct Update {
 
 void adamw(const Update& update);
 void sgd(const Update& update);
+/// LARS (You et al., 2017) on one tensor: momentum, with the rate inside it. If it `adapts`, the rate is scaled by a
+/// thousandth of |weights| / |gradient with decay|.
+void lars(const Update& update, bool adapts);
 
 /// Sets i32 `flag` to 1 if any of the f32 values is infinite or NaN, and leaves it alone otherwise.
 void flag_non_finite(const Tensor& values, const Tensor& flag);
