@@ -3,6 +3,7 @@
 #include "kerf/autograd/map_ops.h"
 #include "kerf/autograd/ops.h"
 #include "kerf/nn/store.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf::nn {
 
@@ -15,7 +16,7 @@ class Dropout {
   /// residual + what is kept of x. `residual` is optional.
   Var operator()(const Var& x, const Var& residual = {}) const {
     if (mode_->is_training && mode_->noise_seed && rate_ > 0) {
-      return dropout(x, {rate_, unit_, layer_, mode_->noise_seed}, residual);
+      return dropout(x, {rate_, unit_, layer_, mode_->noise_seed, ranks::part_of_batch(mode_->pass)}, residual);
     }
     return residual ? add(residual, x) : x;
   }

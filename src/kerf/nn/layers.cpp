@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kerf/autograd/split_batch_norm.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf::nn {
 namespace {
@@ -58,13 +59,16 @@ BatchNorm::BatchNorm(const Scope& scope, int channels, const BatchNormSpec& spec
 Var BatchNorm::operator()(const Var& x, const Var& residual, const Tensor& moments) const {
   const int groups = uses_batch_statistics() ? mode_->batch_norm_groups : 1;
   const Tensor pool = statistics_pool(*mode_, *running_mean_);
+  const bool spans_ranks = ranks::are_joined() && !mode_->has_local_batch_norm;
+  const int images = x.nhwc().n / groups * (spans_ranks ? ranks::count() : 1);
   // One value has no variance. A batch of one image comes to that after a global pool.
-  const bool has_spread = pool || x.nhwc().n / groups * x.size().area() > 1;
+  const bool has_spread = pool || images * x.size().area() > 1;
   const BatchNormInputs inputs{.x = x, .gamma = gamma_->var(), .beta = beta_->var(), .residual = residual};
   const kernels::BatchNormArgs args{.running_mean = running_mean_->var().value(),
                                     .running_variance = running_variance_->var().value(),
                                     .moments = moments,
                                     .uses_batch_statistics = uses_batch_statistics() && has_spread,
+                                    .spans_ranks = spans_ranks,
                                     .pool = pool,
                                     .activation = spec_.activation,
                                     .epsilon = spec_.epsilon,

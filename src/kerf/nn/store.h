@@ -18,12 +18,16 @@ struct Mode {
   bool freezes_batch_norm = false;
   /// In training, BatchNorm cuts the batch into this many runs of images, each with statistics of its own.
   int batch_norm_groups = 1;
+  /// BatchNorm takes the statistics of each rank's own images, instead of those of all ranks together.
+  bool has_local_batch_norm = false;
   /// If set, BatchNorm in training pools its statistics here over all batches: see BatchNormArgs::pool.
   NamedTensors* batch_norm_pools = nullptr;
   /// A network with a second head runs it in training.
   bool uses_auxiliary_head = true;
   /// i64 [1] on the device, new at every step. Dropout forks its random numbers from it, or drops nothing.
   Tensor noise_seed;
+  /// Which of a step's passes this is, where their gradients are accumulated.
+  int pass = 0;
 };
 
 /// A model's memory. Each kind of value lies in one flat arena, in the order of declaration, so that the optimiser is

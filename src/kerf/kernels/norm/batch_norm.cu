@@ -5,6 +5,7 @@
 #include "kerf/kernels/elementwise/activate.h"
 #include "kerf/kernels/launch/sum_rows.cuh"
 #include "kerf/kernels/norm/batch_norm.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf::kernels {
 namespace {
@@ -30,6 +31,8 @@ struct Affine {
                load(beta + channel));
   }
 };
+
+int64_t batch_pixels(Grid own, bool spans_ranks) { return own.rows * (spans_ranks ? ranks::count() : 1); }
 
 // ---- Forward ----
 
@@ -107,6 +110,39 @@ struct FinishStatistics {
   }
 };
 
+// Each rank has its own pivot, so their sums can be added only once it is taken out. In f64 that loses nothing.
+template <class T>
+struct KeepUnshiftedSums {
+  Totals<2>* sums;
+  const T* pivot;
+  double pixels;
+
+  KERF_HOST_DEVICE void operator()(int channel, Totals<2> totals) const {
+    const double shift = pivot != nullptr ? float{pivot[channel]} : 0.f;
+    const double sum = totals.of[0] + pixels * shift;
+    sums[channel] = {{sum, totals.of[1] + shift * (totals.of[0] + sum)}};
+  }
+};
+
+template <class T>
+struct FinishKeptSums {
+  const Totals<2>* sums;
+  FinishStatistics<T> finish;
+
+  KERF_HOST_DEVICE void operator()(int64_t /*row*/, int channel) const { finish(channel, sums[channel]); }
+};
+
+template <class T>
+void finish_over_ranks(const Tensor& partials, FinishStatistics<T> finish) {
+  const auto channels = static_cast<int>(partials.shape()[1]);
+  const Tensor kept = Tensor::empty({channels, 2}, DType::f64, partials.device());
+  auto* sums = reinterpret_cast<Totals<2>*>(kept.bytes());
+  finish_sums<2>(partials, KeepUnshiftedSums<T>{sums, finish.pivot, finish.pixels / ranks::count()});
+  ranks::sum(kept);
+  finish.pivot = nullptr;
+  for_each(partials.device(), {.columns = channels}, FinishKeptSums<T>{sums, finish});
+}
+
 template <class T>
 struct Normalize {
   const T* x;
@@ -137,16 +173,21 @@ void set_coefficients(const BatchNormArgs& args, const Affine& affine) {
   }
   const T* x = args.x.data<T>();
   const T* pivot = args.moments ? nullptr : x + grid.rows / 2 * channels;
-  const auto pixels = static_cast<double>(grid.rows);
-  finish_sums<2>(
-      args.moments ? args.moments : partial_sums(args.x.device(), grid, ShiftedMoments<T>{x, pivot, channels}),
-      FinishStatistics<T>{.layer = layer,
-                          .pivot = pivot,
-                          .pool = reinterpret_cast<PooledMoments*>(args.pool.bytes()),
-                          .pixels = pixels,
-                          .per_pixel = 1 / pixels,
-                          .unbias = static_cast<float>(pixels / std::max(pixels - 1, 1.0)),
-                          .momentum = args.momentum});
+  const Tensor partials =
+      args.moments ? args.moments : partial_sums(args.x.device(), grid, ShiftedMoments<T>{x, pivot, channels});
+  const auto pixels = static_cast<double>(batch_pixels(grid, args.spans_ranks));
+  const FinishStatistics<T> finish{.layer = layer,
+                                   .pivot = pivot,
+                                   .pool = reinterpret_cast<PooledMoments*>(args.pool.bytes()),
+                                   .pixels = pixels,
+                                   .per_pixel = 1 / pixels,
+                                   .unbias = static_cast<float>(pixels / std::max(pixels - 1, 1.0)),
+                                   .momentum = args.momentum};
+  if (args.spans_ranks) {
+    finish_over_ranks(partials, finish);
+  } else {
+    finish_sums<2>(partials, finish);
+  }
 }
 
 // ---- Backward ----
@@ -231,6 +272,7 @@ BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
                        .beta = args.beta,
                        .coefficients = Tensor::empty({3, channels}, DType::f32, y.device()),
                        .used_batch_statistics = args.uses_batch_statistics,
+                       .spans_ranks = args.spans_ranks && args.uses_batch_statistics,
                        .activation = args.activation};
   const Affine affine(saved);
   dispatch_float(y.dtype(), [&]<class T>() {
@@ -248,11 +290,13 @@ void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const Ba
   const Tensor correction = Tensor::empty({2, channels}, DType::f32, dy.device());
   auto* slope = correction.data<float>();
   float* offset = slope + channels;
-  const float per_pixel = saved.used_batch_statistics ? 1 / static_cast<float>(grid.rows) : 0;
+  const float per_pixel =
+      saved.used_batch_statistics ? 1 / static_cast<float>(batch_pixels(grid, saved.spans_ranks)) : 0;
   dispatch_float(dy.dtype(), [&]<class T>() {
     const PassedGradient<T> passed{saved.x.data<T>(), saved.y.data<T>(), dy.data<T>(), affine,
                                    channels,          saved.activation};
     sum_rows(dy.device(), grid, passed, FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
+    if (saved.spans_ranks) ranks::sum(correction);  // it is linear in the sums
     for_each(dy.device(), grid, InputGradient<T>{passed, slope, offset, sinks.x, sinks.residual});
   });
 }

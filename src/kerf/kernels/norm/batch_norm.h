@@ -26,6 +26,8 @@ struct BatchNormArgs {
   Tensor moments;
   /// Normalise by this batch's statistics and move the running ones towards them, or else use the running ones.
   bool uses_batch_statistics = true;
+  /// The batch is that of all ranks together. The gradients of gamma and beta are still each rank's own terms.
+  bool spans_ranks = false;
   /// Optional, and for a pass without gradients: the bytes of a PooledMoments for each channel, zero at first. The
   /// batch joins those before it, and the statistics of them all normalise it and replace the running ones.
   Tensor pool;
@@ -41,6 +43,7 @@ struct BatchNormSaved {
   Tensor beta;
   Tensor coefficients;  ///< f32 [3, channels]: the mean, 1 / deviation, and gamma / deviation
   bool used_batch_statistics = true;
+  bool spans_ranks = false;
   Activation activation = Activation::none;
 };
 
