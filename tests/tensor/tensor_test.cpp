@@ -1,10 +1,13 @@
 #include "kerf/tensor/tensor.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include <gmock/gmock.h>
 
+#include "kerf/base/random.h"
 #include "kerf/tensor/graph.h"
 #include "kerf/tensor/pool.h"
 
@@ -47,6 +50,50 @@ TEST_P(Tensors, PoolReusesAFreedBlockButNotALiveOne) {
   const std::shared_ptr<std::byte> second = pool->allocate(1000);
   EXPECT_EQ(second.get(), first);
   EXPECT_NE(pool->allocate(1000).get(), first);
+}
+
+TEST_P(Tensors, PoolSplitsALargeBlockAndJoinsItAgain) {
+  constexpr size_t kPart = 2 << 20;
+  const auto pool = std::make_shared<Pool>(device());
+  const std::byte* block = pool->allocate(3 * kPart).get();
+  std::vector<std::shared_ptr<std::byte>> parts{pool->allocate(kPart), pool->allocate(kPart), pool->allocate(kPart)};
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(parts[i].get(), block + i * kPart);
+  parts[0].reset();
+  parts[2].reset();
+  pool->trim();  // the part in the middle holds the block
+  parts[1].reset();
+  EXPECT_EQ(pool->allocate(3 * kPart).get(), block);
+}
+
+TEST(FreeRanges, NeverGiveAByteTwiceNorJoinTwoBlocks) {
+  constexpr size_t kBlock = 64;
+  std::array<std::byte, 4 * kBlock> memory{};  // 1 while in use
+  FreeRanges ranges;
+  for (size_t start = 0; start < memory.size(); start += kBlock) {
+    ranges.add_block(std::span(memory).subspan(start, kBlock));
+    ranges.give_back(std::span(memory).subspan(start, kBlock));
+  }
+  std::vector<FreeRanges::Range> held;
+  const auto give_one_back = [&] {
+    std::ranges::fill(held.back(), std::byte{0});
+    ranges.give_back(held.back());
+    held.pop_back();
+  };
+  Random random(1);
+  for (int round = 0; round < 2000; ++round) {
+    const size_t bytes = 1 + random.below(40);
+    std::byte* start = ranges.take(bytes, SIZE_MAX);
+    if (start == nullptr) {
+      random.shuffle(held);
+      give_one_back();
+      continue;
+    }
+    ASSERT_LE((start - memory.data()) % kBlock + bytes, kBlock);
+    for (std::byte& byte : held.emplace_back(start, bytes)) ASSERT_EQ(std::exchange(byte, std::byte{1}), std::byte{0});
+  }
+  while (!held.empty()) give_one_back();
+  EXPECT_EQ(ranges.take_free_blocks().size(), 4);
+  EXPECT_EQ(ranges.free_bytes(), 0);
 }
 
 TEST_P(Tensors, GraphRepeatsItsWorkAndKeepsItsTemporariesToItself) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <new>
-#include <utility>
 
 #include "kerf/base/error.h"
 #include "kerf/tensor/gpu.h"
@@ -14,6 +13,9 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 constexpr size_t kMebibyte = size_t{1} << 20;
+// A smaller tensor has a block to itself. It would pin a large one, and the tests' overruns would go unseen.
+constexpr size_t kLeastShared = kMebibyte;
+constexpr size_t kSharedAlignment = 1024;
 
 struct Usage {
   std::atomic<size_t> held;
@@ -48,8 +50,8 @@ std::shared_ptr<Pool>& Pool::current(Device device) {
 }
 
 std::shared_ptr<std::byte> Pool::allocate(size_t bytes) {
-  bytes = std::max<size_t>(bytes, 1);
-  std::byte* block = take_free_block(bytes);
+  bytes = bytes >= kLeastShared ? round_up(bytes, kSharedAlignment) : std::max<size_t>(bytes, 1);
+  std::byte* block = take_free_range(bytes);
   if (block == nullptr) block = allocate_new_block(bytes);
 
   const std::scoped_lock lock(mutex_);
@@ -57,34 +59,31 @@ std::shared_ptr<std::byte> Pool::allocate(size_t bytes) {
   most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
   return {block, [pool = shared_from_this(), bytes](std::byte* freed) {
             const std::scoped_lock returning(pool->mutex_);
-            pool->free_blocks_.emplace(bytes, freed);
-            pool->free_bytes_ += bytes;
+            pool->free_.give_back({freed, bytes});
             pool->used_bytes_ -= bytes;
           }};
 }
 
 void Pool::trim() {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [bytes, block] : free_blocks_) system_release(device_, block);
-  free_blocks_.clear();
-  usage(device_).held -= std::exchange(free_bytes_, 0);
+  for (const FreeRanges::Range block : free_.take_free_blocks()) {
+    system_release(device_, block.data());
+    usage(device_).held -= block.size();
+  }
 }
 
 size_t Pool::peak_bytes(Device device) { return usage(device).peak; }
 
-std::byte* Pool::take_free_block(size_t bytes) {
+std::byte* Pool::take_free_range(size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  const auto [first, last] = free_blocks_.equal_range(bytes);
-  if (first == last) return nullptr;
-  free_bytes_ -= bytes;
-  return free_blocks_.extract(std::prev(last)).mapped();  // the latest freed is the likeliest to be in a cache
+  return free_.take(bytes, bytes >= kLeastShared ? SIZE_MAX : 0);
 }
 
 std::byte* Pool::allocate_new_block(size_t bytes) {
   // Images of many sizes leave blocks that nobody asks for again.
   const bool is_hoarding = [&] {
     const std::scoped_lock lock(mutex_);
-    return free_bytes_ > 2 * most_used_bytes_ + 64 * kMebibyte;
+    return free_.free_bytes() > 2 * most_used_bytes_ + 64 * kMebibyte;
   }();
   if (is_hoarding && !keeps_all_) trim();
 
@@ -102,7 +101,10 @@ std::byte* Pool::allocate_new_block(size_t bytes) {
          ceil_div(bytes, kMebibyte));
   }
   total.peak = std::max<size_t>(total.peak, total.held += bytes);
-  return static_cast<std::byte*>(block);
+  const FreeRanges::Range range(static_cast<std::byte*>(block), bytes);
+  const std::scoped_lock lock(mutex_);
+  free_.add_block(range);
+  return range.data();
 }
 
 }  // namespace kerf

@@ -2,17 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 
 #include "kerf/tensor/device.h"
+#include "kerf/tensor/free_ranges.h"
 
 namespace kerf {
 
-/// Keeps freed blocks for the next request of the same size. Every training step asks for the same sizes, so after the
-/// first one nothing waits for cudaMalloc or for the kernel's page faults. Reuse is safe at once, even while the GPU
-/// still works on a block, because all work is queued on one stream.
+/// Keeps freed memory for later requests, so that after the first training step nothing waits for cudaMalloc or for the
+/// kernel's page faults. A large request may take part of a larger block: the backward pass then runs in the memory
+/// that the forward pass gives up. Reuse is safe at once, even while the GPU still works on a block, because all work
+/// is queued on one stream.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   /// A pool that `keeps_all` returns nothing to the system while it lives: a captured graph holds its addresses.
@@ -33,14 +34,13 @@ class Pool : public std::enable_shared_from_this<Pool> {
   static size_t peak_bytes(Device device);
 
  private:
-  std::byte* take_free_block(size_t bytes);
+  std::byte* take_free_range(size_t bytes);
   std::byte* allocate_new_block(size_t bytes);
 
   Device device_;
   bool keeps_all_;
   std::mutex mutex_;
-  std::multimap<size_t, std::byte*> free_blocks_;
-  size_t free_bytes_ = 0;
+  FreeRanges free_;
   size_t used_bytes_ = 0;
   size_t most_used_bytes_ = 0;
 };
