@@ -9,7 +9,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/launch/pack.h"
 #ifdef KERF_GPU
-#include "kerf/kernels/ptx/cuda.cuh"
+#include "kerf/kernels/launch/early_start.cuh"
 #endif
 
 namespace kerf::kernels {
@@ -44,6 +44,7 @@ template <class Work>
 __global__ void __launch_bounds__(kBlockThreads) for_each_kernel(Grid grid, Work work) {
   const int64_t row = blockIdx.x * blockDim.y + threadIdx.y;
   const int column = blockIdx.y * blockDim.x + threadIdx.x;
+  follow_previous_kernel();
   if (row < grid.rows && column < grid.columns) work(row, column);
 }
 #endif
@@ -56,7 +57,7 @@ void for_each([[maybe_unused]] Device device, Grid grid, const Work& work) {
   if (device == Device::cuda) {
     const gpu::Extent block = block_for(grid);
     const gpu::Extent blocks{static_cast<unsigned>(ceil_div(grid.rows, block.y)), ceil_div(grid.columns, block.x)};
-    launch(for_each_kernel<Work>, {.grid = blocks, .block = block}, grid, work);
+    launch(for_each_kernel<Work>, {.grid = blocks, .block = block, .starts_early = can_start_early()}, grid, work);
     return;
   }
 #endif

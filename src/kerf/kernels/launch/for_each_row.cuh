@@ -26,10 +26,7 @@ struct TeamRow {
   KERF_HOST_DEVICE float mean(Term term) const {
     Pack sums{};
     each([&](int column) { sums = sums + term(column); });
-    float sum = 0;
-#pragma unroll
-    for (int lane = 0; lane < kPack; ++lane) sum += sums[lane];
-    return team.total(sum) / static_cast<float>(columns * kPack);
+    return team.total(sum_of_lanes(sums)) / static_cast<float>(columns * kPack);
   }
 };
 
@@ -55,6 +52,7 @@ struct QuarterWarp {
 template <class Work>
 __global__ void __launch_bounds__(kBlockThreads) for_each_row_kernel(Grid grid, Work work) {
   const int64_t row = (int64_t{blockIdx.x} * kBlockThreads + threadIdx.x) / QuarterWarp::kSize;
+  follow_previous_kernel();
   if (row < grid.rows) work(TeamRow<QuarterWarp>{row, grid.columns});
 }
 #endif
@@ -66,7 +64,8 @@ void for_each_row([[maybe_unused]] Device device, Grid grid, const Work& work) {
 #ifdef KERF_GPU
   if (device == Device::cuda) {
     const auto blocks = static_cast<unsigned>(ceil_div(grid.rows * QuarterWarp::kSize, kBlockThreads));
-    launch(for_each_row_kernel<Work>, {.grid = {blocks}, .block = {kBlockThreads}}, grid, work);
+    launch(for_each_row_kernel<Work>, {.grid = {blocks}, .block = {kBlockThreads}, .starts_early = can_start_early()},
+           grid, work);
     return;
   }
 #endif

@@ -56,6 +56,13 @@ KERF_HOST_DEVICE Pack operator*(float factor, const Pack& a) {
   return map([factor](float x) { return factor * x; }, a);
 }
 
+KERF_HOST_DEVICE float sum_of_lanes(const Pack& pack) {
+  float sum = 0;
+#pragma unroll
+  for (int lane = 0; lane < kPack; ++lane) sum += pack[lane];
+  return sum;
+}
+
 /// Eight bf16 as they lie in memory.
 struct alignas(16) Bf16Pairs {
   uint32_t pairs[kPack / 2];

@@ -55,6 +55,7 @@ __global__ void __launch_bounds__(kBlockThreads) partial_sums_kernel(Grid grid, 
   const int column = first_column + threadIdx.x;
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
 
+  follow_previous_kernel();
   Sums sums{};
   if (column < grid.columns) {
     const unsigned rows = grid.rows;
@@ -82,6 +83,7 @@ __global__ void __launch_bounds__(kBlockThreads) partial_sums_kernel(Grid grid, 
 template <int Count, class Finish>
 __global__ void __launch_bounds__(kBlockThreads) finish_sums_kernel(Grid grid, const float* partials, Finish finish) {
   const int channel = blockIdx.x * blockDim.x + threadIdx.x;
+  follow_previous_kernel();
   Totals<Count> totals{};
   if (channel < grid.columns) {
 #pragma unroll 4
@@ -119,8 +121,11 @@ Tensor partial_sums(Device device, Grid grid, const Term& term) {
                           ceil_div(gpu::properties().multiprocessors * kBlocksPerMultiprocessor, across));
     Tensor partials = make_partials(parts);
     launch(partial_sums_kernel<Term>,
-           {.grid = {parts, across}, .block = block, .shared_bytes = kValues * kStagingPitch * sizeof(float)}, grid,
-           term, partials.data<float>());
+           {.grid = {parts, across},
+            .block = block,
+            .shared_bytes = kValues * kStagingPitch * sizeof(float),
+            .starts_early = can_start_early()},
+           grid, term, partials.data<float>());
     return partials;
   }
 #endif
@@ -156,7 +161,8 @@ void finish_sums(const Tensor& partials, const Finish& finish) {
     launch(finish_sums_kernel<Count, Finish>,
            {.grid = {ceil_div(grid.columns, block.x)},
             .block = block,
-            .shared_bytes = kBlockThreads * sizeof(Totals<Count>)},
+            .shared_bytes = kBlockThreads * sizeof(Totals<Count>),
+            .starts_early = can_start_early()},
            grid, terms, finish);
     return;
   }
