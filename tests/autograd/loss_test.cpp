@@ -5,6 +5,7 @@
 #include "kerf/autograd/ops.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/random.h"
+#include "kerf/kernels/elementwise/exponential.h"
 #include "kerf/tensor/labels.h"
 
 #include "autograd/gradient_check.h"
@@ -88,6 +89,40 @@ TEST_P(Loss, MatchesItsDefinition) {
           tolerance());
     }
   }
+}
+
+// The resize has its own test against its definition.
+TEST_P(Loss, ResizesAsItReadsLikeAResizeBeforehand) {
+  const auto value_and_gradient = [&](Size coarse, const std::function<Var(const Var&)>& loss_of) {
+    const Var logits = Var::with_gradient(random_tensor({2, coarse.height, coarse.width, 16}, GetParam(), 1, 0, 2));
+    Tape tape;
+    const Var loss = loss_of(logits);
+    tape.backward(loss);
+    return std::pair{to_doubles(loss.value()), to_doubles(logits.gradient()->tensor())};
+  };
+  for (const bool multilabel : {false, true}) {
+    const Tensor labels = random_labels(multilabel, device());
+    const LossOptions options{.classes = kClasses, .multilabel = multilabel, .dice = 2, .focal_gamma = 1};
+    for (const Interpolation way : {Interpolation::nearest, Interpolation::bilinear, Interpolation::bilinear_corners}) {
+      for (const Size coarse : {Size{2, 3}, Size{1, 1}, Size{5, 2}, Size{6, 16}}) {
+        const auto fused = value_and_gradient(
+            coarse, [&](const Var& x) { return segmentation_loss({x, kLogits.size(), way}, labels, options); });
+        const auto apart = value_and_gradient(
+            coarse, [&](const Var& x) { return segmentation_loss(resize(x, kLogits.size(), way), labels, options); });
+        EXPECT_LT(relative_error(fused.first, apart.first), tolerance());
+        EXPECT_LT(relative_error(fused.second, apart.second), tolerance());
+      }
+    }
+  }
+}
+
+TEST(Exponential, IsWithinTwoUnitsInTheLastPlace) {
+  for (int thousandths = -87000; thousandths <= 88000; thousandths += 7) {
+    const float x = static_cast<float>(thousandths) / 1000;
+    ASSERT_NEAR(kernels::exponential(x) / std::exp(double{x}), 1, 0x1p-23) << x;
+  }
+  EXPECT_EQ(kernels::exponential(-INFINITY), 0);
+  EXPECT_TRUE(std::isnan(kernels::exponential(NAN)));
 }
 
 TEST_P(Loss, DiceCountsAnAbsentClassInTheMeanOnly) {

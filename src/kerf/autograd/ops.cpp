@@ -117,9 +117,18 @@ Var resize(const Var& x, MapSize size, Interpolation interpolation) {
   return x.size() == size && !Trace::is_active() ? x : resize_concat({x}, size, interpolation);
 }
 
-Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options) {
-  const kernels::Loss loss = kernels::segmentation_loss(logits.value(), labels, options);
-  return record("segmentation_loss", loss.value, {logits}, [loss](const Tensor& dloss, const GradSink& dlogits) {
+Var PendingResize::resized() const {
+  const bool is_own_size = size.origin == map.value().bytes() && size.divisor == 1 && size.least == 0;
+  return is_own_size ? map : resize(map, size, interpolation);
+}
+
+// Resizing is separable. Only the height is done beforehand, which at stride 8 stores an eighth of the logits.
+Var segmentation_loss(const PendingResize& logits, const Tensor& labels, const LossOptions& options) {
+  require(logits.size == labels.nhwc().size(), "loss: logits of {}x{} do not fit labels {}", logits.size.height,
+          logits.size.width, labels.shape().text());
+  const Var rows = resize(logits.map, {logits.size.height, logits.map.size().width}, logits.interpolation);
+  const kernels::Loss loss = kernels::segmentation_loss(rows.value(), labels, options, logits.interpolation);
+  return record("segmentation_loss", loss.value, {rows}, [loss](const Tensor& dloss, const GradSink& dlogits) {
     kernels::segmentation_loss_backward(loss, dloss, dlogits);
   });
 }

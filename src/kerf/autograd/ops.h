@@ -49,7 +49,23 @@ struct ResizeOptions {
 Var resize_concat(const std::vector<Var>& maps, MapSize size, Interpolation interpolation);
 Var resize(const Var& x, MapSize size, Interpolation interpolation);
 
+/// A resize that has not been done yet. The loss does it as it reads, so training never stores logits at full size.
+struct PendingResize {
+  Var map;
+  MapSize size;
+  Interpolation interpolation = Interpolation::bilinear;
+
+  PendingResize() = default;
+  PendingResize(Var source, MapSize to, Interpolation by) : map(std::move(source)), size(to), interpolation(by) {}
+  /// Of a map that has its size already.
+  PendingResize(const Var& source) : map(source), size(source.size()) {}
+  PendingResize(const Tensor& source) : PendingResize(Var(source)) {}
+
+  explicit operator bool() const { return static_cast<bool>(map); }
+  Var resized() const;
+};
+
 /// An f32 scalar: see kernels/loss/loss.h.
-Var segmentation_loss(const Var& logits, const Tensor& labels, const LossOptions& options);
+Var segmentation_loss(const PendingResize& logits, const Tensor& labels, const LossOptions& options);
 
 }  // namespace kerf

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kerf/kernels/elementwise/activation.h"
+#include "kerf/kernels/elementwise/exponential.h"
 #include "kerf/kernels/launch/pack.h"
 
 namespace kerf::kernels {
@@ -14,7 +15,7 @@ KERF_HOST_DEVICE float sigmoid(float x) {
 #ifdef __CUDA_ARCH__
   return __fdividef(1, 1 + __expf(-x));
 #else
-  return 1 / (1 + expf(-x));
+  return 1 / (1 + exponential(-x));
 #endif
 }
 

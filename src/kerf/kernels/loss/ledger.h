@@ -36,26 +36,23 @@ struct Focus {
   }
 };
 
-template <class T>
+/// All but the logits.
 struct LossInputs {
-  const T* logits;
   const uint8_t* labels;
   const float* class_weights;
   ClassLedger* ledger;
   int classes;
-  int channels;
+  int packs;
   Focus focus;
 
   explicit LossInputs(const Loss& loss)
-      : logits(loss.logits.data<T>()),
-        labels(loss.labels.data<uint8_t>()),
+      : labels(loss.labels.data<uint8_t>()),
         class_weights(loss.options.class_weights.data<float>()),
         ledger(reinterpret_cast<ClassLedger*>(loss.ledger.bytes())),
         classes(loss.options.classes),
-        channels(static_cast<int>(loss.logits.shape()[-1])),
+        packs(loss.logits.nhwc().c / kPack),
         focus{loss.options.focal_gamma} {}
 
-  KERF_HOST_DEVICE int64_t offset(int64_t pixel, int pack) const { return pixel * channels + pack * kPack; }
   KERF_HOST_DEVICE float weight_of(int label) const { return class_weights != nullptr ? class_weights[label] : 1; }
 };
 

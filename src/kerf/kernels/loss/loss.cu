@@ -39,11 +39,11 @@ struct CloseLedger {
 
 }  // namespace
 
-Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOptions& options) {
+Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOptions& options, Interpolation stretch) {
   const Device device = logits.device();
   const auto channels = logits.shape()[-1];
-  const Shape expected = logits.shape().with(-1, options.multilabel ? options.classes : 1);
-  if (labels.shape() != expected || options.classes > channels) {
+  const Shape expected = logits.shape().with(-2, labels.nhwc().w).with(-1, options.multilabel ? options.classes : 1);
+  if (labels.shape() != expected || options.classes > channels || channels % kPack != 0) {
     fail("loss: logits {} of {} classes do not fit labels {}", logits.shape().text(), options.classes,
          labels.shape().text());
   }
@@ -51,6 +51,7 @@ Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOpt
             .options = options,
             .logits = logits,
             .labels = labels,
+            .stretch = stretch,
             .ledger = Tensor::zeros({channels, sizeof(ClassLedger) / sizeof(float)}, DType::f32, device)};
   if (options.multilabel) {
     sum_sigmoid_terms(loss);

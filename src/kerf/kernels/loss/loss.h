@@ -9,6 +9,7 @@
 #pragma once
 
 #include "kerf/kernels/launch/sink.h"
+#include "kerf/kernels/resample/resize.h"
 
 namespace kerf {
 
@@ -32,11 +33,14 @@ struct Loss {
   LossOptions options;
   Tensor logits;
   Tensor labels;
+  Interpolation stretch = Interpolation::bilinear;
   Tensor log_partitions;  ///< softmax: f32 [pixels], ln of the sum of exp(logits)
   Tensor ledger;          ///< the sums over the batch, and the gradient's constants that follow from them
 };
 
-Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOptions& options);
+/// The logits have as many rows as the labels. Rows of another length are resized by `stretch` as they are read.
+Loss segmentation_loss(const Tensor& logits, const Tensor& labels, const LossOptions& options,
+                       Interpolation stretch = Interpolation::bilinear);
 /// `dloss` is f32 [1].
 void segmentation_loss_backward(const Loss& loss, const Tensor& dloss, const GradSink& dlogits);
 

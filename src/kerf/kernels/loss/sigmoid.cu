@@ -1,6 +1,7 @@
-// The loss where a pixel may have several labels. Every class stands alone, so an item is a pack of one pixel.
+// The loss where a pixel may have several labels. Every class stands alone.
 #include "kerf/kernels/launch/sum_rows.cuh"
 #include "kerf/kernels/loss/ledger.h"
+#include "kerf/kernels/loss/logit_rows.cuh"
 
 namespace kerf::kernels {
 namespace {
@@ -18,9 +19,8 @@ struct Bernoulli {
 };
 
 // Calls visit(lane, class, whether it is labelled, Bernoulli) for each class of a pack that is not void at a pixel.
-template <class T, class Visit>
-KERF_HOST_DEVICE void for_each_label(const LossInputs<T>& in, int64_t pixel, int pack, Visit visit) {
-  const Pack logits = load(in.logits + in.offset(pixel, pack));
+template <class Visit>
+KERF_HOST_DEVICE void for_each_label(const LossInputs& in, const Pack& logits, int64_t pixel, int pack, Visit visit) {
 #pragma unroll
   for (int lane = 0; lane < kPack; ++lane) {
     const int c = pack * kPack + lane;
@@ -29,13 +29,14 @@ KERF_HOST_DEVICE void for_each_label(const LossInputs<T>& in, int64_t pixel, int
   }
 }
 
-template <class T>
+template <class Logits>
 struct SigmoidTerms {
-  LossInputs<T> in;
+  Logits logits;
+  LossInputs in;
 
   KERF_HOST_DEVICE Terms<5> operator()(int64_t pixel, int pack) const {
     Terms<5> terms{};
-    for_each_label(in, pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
+    for_each_label(in, logits[pixel][pack], pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
       terms.of[0][lane] = (is_labelled ? in.weight_of(c) : 1) * in.focus.value(guess.cross_entropy);
       terms.of[1][lane] = 1;
       terms.of[2][lane] = is_labelled ? guess.probability : 0;
@@ -55,38 +56,43 @@ struct EnterSums {
   }
 };
 
-template <class T>
+template <class Logits>
 struct SigmoidGradient {
-  LossInputs<T> in;
-  const float* dloss;
-  SinkWriter<T> dlogits;
+  struct Slopes {};
 
-  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
-    Pack gradient{};
-    for_each_label(in, pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
+  Logits logits;
+  LossInputs in;
+  const float* dloss;
+
+  KERF_HOST_DEVICE Slopes slopes(int64_t /*pixel*/) const { return {}; }
+
+  KERF_HOST_DEVICE Pack gradient(int64_t pixel, int pack, Slopes /*shared*/) const {
+    Pack sum{};
+    for_each_label(in, logits[pixel][pack], pixel, pack, [&](int lane, int c, bool is_labelled, Bernoulli guess) {
       const ClassLedger& own = in.ledger[c];
       const float p = guess.probability;
       const float error = is_labelled ? in.weight_of(c) * (p - 1) : p;
-      gradient[lane] = own.term_scale * in.focus.derivative(guess.cross_entropy) * error +
-                       own.dice_gradient(is_labelled) * p * (1 - p);
+      sum[lane] = own.term_scale * in.focus.derivative(guess.cross_entropy) * error +
+                  own.dice_gradient(is_labelled) * p * (1 - p);
     });
-    dlogits.write(in.offset(pixel, pack), *dloss * gradient);
+    return *dloss * sum;
   }
 };
 
 }  // namespace
 
 void sum_sigmoid_terms(const Loss& loss) {
-  dispatch_float(loss.logits.dtype(), [&]<class T>() {
-    const LossInputs<T> in(loss);
-    sum_rows(loss.logits.device(), Grid::of_packs(loss.logits), SigmoidTerms<T>{in}, EnterSums{in.ledger});
+  dispatch_logits(loss, [&]<class Logits>() {
+    const LossInputs in(loss);
+    sum_rows(loss.logits.device(), {loss.labels.nhwc().pixels(), in.packs}, SigmoidTerms<Logits>{Logits(loss), in},
+             EnterSums{in.ledger});
   });
 }
 
 void sigmoid_gradient(const Loss& loss, const Tensor& dloss, const GradSink& dlogits) {
-  dispatch_float(loss.logits.dtype(), [&]<class T>() {
-    for_each(loss.logits.device(), Grid::of_packs(loss.logits),
-             SigmoidGradient<T>{LossInputs<T>(loss), dloss.data<float>(), dlogits});
+  dispatch_logits(loss, [&]<class Logits>() {
+    const SigmoidGradient<Logits> rule{Logits(loss), LossInputs(loss), dloss.data<float>()};
+    write_gradient(loss, rule.logits, rule, dlogits);
   });
 }
 
