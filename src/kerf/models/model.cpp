@@ -3,6 +3,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/run_files.h"
 #include "kerf/kernels/augment/views.h"
+#include "kerf/models/decoders/encoder_alone.h"
 #include "kerf/models/registry.h"
 #include "kerf/tensor/labels.h"
 
@@ -20,17 +21,22 @@ Tensor to_tensor(const Normalization& normalization, Device device) {
   return Tensor::from(table, {2, static_cast<int64_t>(padded)}, device);
 }
 
+std::unique_ptr<Network> build_network(const ModelSpec& spec, nn::ParameterStore& parameters) {
+  const MakeNetwork make = spec.architecture == kEncoderAlone ? encoder_alone : find_architecture(spec.architecture);
+  return make({.root = nn::Scope(parameters),
+               .make_encoder = find_encoder(spec.encoder),
+               .encoder_name = spec.encoder,
+               .channels = spec.channels(),
+               .classes = spec.class_count()});
+}
+
 }  // namespace
 
 Model::Model(ModelSpec spec, Compute compute)
     : spec_(std::move(spec)),
       compute_(compute),
       parameters_(std::make_unique<nn::ParameterStore>()),
-      network_(find_architecture(spec_.architecture)({.root = nn::Scope(*parameters_),
-                                                      .make_encoder = find_encoder(spec_.encoder),
-                                                      .encoder_name = spec_.encoder,
-                                                      .channels = spec_.channels(),
-                                                      .classes = spec_.class_count()})),
+      network_(build_network(spec_, *parameters_)),
       normalization_(to_tensor(spec_.normalization, compute.device)) {
   parameters_->allocate(compute.device, compute.dtype);
 }
@@ -48,6 +54,10 @@ Model Model::load(const fs::path& run_or_file, Compute compute) {
   const TensorFile contents = load_safetensors(file);
   const std::optional<ModelSpec> spec = spec_in(contents.metadata, file);
   require(spec.has_value(), "{} holds weights, but does not say of which model: kerf did not write it", file);
+  require(
+      spec->architecture != kEncoderAlone,
+      "{0} holds a pretrained encoder, which has no classes yet. Train a model from it: kerf train DATA --weights {0}",
+      run_or_file);
   Model model(*spec, compute);
   try {
     model.parameters().load_state(contents.tensors);

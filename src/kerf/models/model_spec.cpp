@@ -6,6 +6,7 @@
 #include "kerf/base/json.h"
 #include "kerf/base/settings.h"
 #include "kerf/base/text.h"
+#include "kerf/models/decoders/encoder_alone.h"
 #include "kerf/tensor/labels.h"
 
 namespace kerf {
@@ -33,7 +34,8 @@ ModelSpec parse_spec(const Metadata& metadata) {
   require(spec.shrink >= 1, "images are shrunk by {}", spec.shrink);
 
   const auto& [mean, deviation] = spec.normalization;
-  require(!spec.classes.empty() && spec.class_count() <= kMaxClasses, "{} classes", spec.class_count());
+  require(spec.classes.empty() == (spec.architecture == kEncoderAlone) && spec.class_count() <= kMaxClasses,
+          "{} classes", spec.class_count());
   require(!mean.empty() && mean.size() <= kMostChannels && mean.size() == deviation.size() &&
               std::ranges::min(deviation) > 0,
           "an impossible normalisation");
