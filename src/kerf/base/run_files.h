@@ -4,6 +4,7 @@
 namespace kerf::run_files {
 
 constexpr const char* kConfig = "config.toml";
+constexpr const char* kOrigin = "origin.toml";
 constexpr const char* kSplit = "split.csv";
 constexpr const char* kBest = "best.safetensors";
 constexpr const char* kLast = "last.safetensors";

@@ -6,7 +6,6 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
-#include "kerf/base/run_files.h"
 #include "kerf/eval/run_groups.h"
 
 namespace kerf {
@@ -117,7 +116,7 @@ ScoredRun score_run(const Trial& trial, const Breakdown& breakdown) {
                   scorer.add(place, readout.labels, truth);
                 });
   const StoredRun& run = trial.ensemble.runs().front();
-  return {.name = run.name, .config = read_file(run.folder / run_files::kConfig), .sheet = scorer.sheet()};
+  return {.name = run.name, .config = run.settings_text(), .sheet = scorer.sheet()};
 }
 
 }  // namespace

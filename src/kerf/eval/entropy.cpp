@@ -39,6 +39,17 @@ void EntropyHistogram::add(const EntropyHistogram& other) {
   }
 }
 
+void EntropyHistogram::add(float entropy) { ++bins_[bin_of(entropy)].pixels; }
+
+float EntropyHistogram::bound_of(double share) const {
+  double wanted = 0;
+  for (const Bin& bin : bins_) wanted += bin.pixels;
+  wanted *= share;
+  int index = 0;
+  for (int64_t below = bins_.front().pixels; below < wanted;) below += bins_[++index].pixels;
+  return end_of_bin(index);
+}
+
 std::vector<EntropyQuartile> EntropyHistogram::quartiles() const {
   double quarter = 0;
   for (const Bin& bin : bins_) quarter += bin.pixels / 4.0;

@@ -21,6 +21,11 @@ class EntropyHistogram {
   /// Adds the answers whose truth is not void. `readout` has labels and entropy, on the CPU.
   void add(const Readout& readout, const Tensor& truth);
   void add(const EntropyHistogram& other);
+  /// Adds one answer whose truth is unknown.
+  void add(float entropy);
+
+  /// The least border between bins that has this share of the answers below it.
+  float bound_of(double share) const;
 
   /// From the surest quarter to the least sure; none without pixels. A bin on a border is shared in proportion.
   std::vector<EntropyQuartile> quartiles() const;

@@ -7,8 +7,6 @@
 namespace kerf {
 namespace {
 
-constexpr int kDefaultTile = 1024;
-
 /// Applies `change` to each tensor that is present.
 template <class Change>
 Readout transformed(Readout readout, Change change) {

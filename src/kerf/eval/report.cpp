@@ -21,7 +21,7 @@ Html samples_section(const fs::path& run) {
     pictures += embedded_jpeg(read_file(sample_file(run, index)), "a training image with its labels");
   }
   if (pictures.source().empty()) return {};
-  return section("Augmented samples", "Training images as the network saw them, tinted with their labels.",
+  return section("Augmented samples", "Training images as the network saw them, tinted with any labels.",
                  markup("<div class='panels wide'>{}</div>", pictures));
 }
 
@@ -57,8 +57,8 @@ void write_report(const fs::path& run, const Dataset& data, Compute compute) {
   write_report(trial, evaluate(trial));
 }
 
-void write_report_without_scores(const fs::path& run, std::string_view remark) {
-  write_page(run, markup("<p>{}</p>", remark), {});
+void write_report_without_scores(const fs::path& run, std::string_view remark, const Table& table) {
+  write_page(run, markup("<p>{}</p>", remark), table.rows.empty() ? Html() : html_table(table));
 }
 
 void write_report(const Trial& trial, const Evaluation& evaluation) {

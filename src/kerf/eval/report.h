@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kerf/data/dataset.h"
+#include "kerf/eval/table.h"
 #include "kerf/kernels/metrics/metrics.h"
 #include "kerf/models/compute.h"
 
@@ -13,8 +14,9 @@ struct Evaluation;
 /// Scores the run's best model on the validation images of `data`, if there are any, and writes the page.
 void write_report(const fs::path& run, const Dataset& data, Compute compute);
 
-/// The page of a run that has no scores: `remark`, the curves of metrics.csv, any augmented samples, and config.toml.
-void write_report_without_scores(const fs::path& run, std::string_view remark);
+/// The page of a run that has no scores: `remark`, the curves of metrics.csv, any table, any augmented samples, and
+/// config.toml.
+void write_report_without_scores(const fs::path& run, std::string_view remark, const Table& table = {});
 
 /// The page of the trial's one run, from an evaluation with the model's own classes.
 void write_report(const Trial& trial, const Evaluation& evaluation);

@@ -16,18 +16,23 @@ namespace {
 
 using Config = std::map<std::string, std::string>;
 
-/// kerf writes a setting a line.
-Config settings_that_count(const std::string& text, const std::vector<std::string>& ignored) {
+/// kerf writes a setting a line. Those in a table get its name before theirs.
+Config settings_that_count(const std::string& text, std::vector<std::string> ignored) {
+  ignored.insert(ignored.end(), {"seed", "split-seed", "fold", "repeat", "device"});
   Config config;
+  std::string table;
   for (const std::string& line : split(text, '\n')) {
+    if (line.starts_with('[')) table = line.substr(1, line.size() - 2) + '.';
     const size_t equals = line.find('=');
     if (equals == std::string::npos || line.starts_with('#')) continue;
+    const std::string name(trim(line.substr(0, equals)));
+    const bool is_described_above = !table.empty() && name == "source";
+    if (is_described_above || std::ranges::count(ignored, name) + std::ranges::count(ignored, table + name) > 0)
+      continue;
     std::string value(trim(line.substr(equals + 1)));
     std::erase(value, '"');
-    config.emplace(trim(line.substr(0, equals)), value);
+    config.emplace(table + name, value);
   }
-  for (const char* name : {"seed", "split-seed", "fold", "repeat", "device"}) config.erase(name);
-  for (const std::string& name : ignored) config.erase(name);
   return config;
 }
 

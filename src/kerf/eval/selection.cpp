@@ -125,7 +125,8 @@ Dataset open_data(const StoredRun& run, const ClassList& classes, const DataRequ
   const bool has_globs = !request.applied_to({}).images.empty();
   std::error_code absent;
   const bool is_own = request.path.empty() ? !has_globs : fs::equivalent(request.path, run.data, absent);
-  require<UsageError>(run.is_run || !is_own, "{} does not say where its data lies; name the DATA", run.name);
+  require<UsageError>(!is_own || !run.data.empty() || !run.trained_on.options.images.empty(),
+                      "{} does not say where its data lies; name the DATA", run.name);
   require(!is_own || run.data.empty() || fs::exists(run.data),
           "{} was trained on {}, which is no longer there. Name its new place as DATA, or to compare with --data",
           run.name, run.data);

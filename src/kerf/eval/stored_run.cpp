@@ -1,6 +1,9 @@
 #include "kerf/eval/stored_run.h"
 
+#include <algorithm>
+
 #include "kerf/base/run_files.h"
+#include "kerf/base/text.h"
 #include "kerf/models/model.h"
 
 namespace kerf {
@@ -19,15 +22,28 @@ StoredRun::StoredRun(const fs::path& run_or_file, const ModelSpec& spec)
       model_file(Model::file_of(run_or_file)),
       folder(model_file.parent_path()),
       trained_on(TrainingData::from_values(spec.training_data, model_file)) {
-  const fs::path config = folder / run_files::kConfig;
+  const auto has = [&](const char* file) { return fs::exists(folder / file); };
   // A config.toml alone may be anyone's.
-  is_run = fs::exists(config) && (fs::exists(folder / run_files::kSplit) || fs::exists(folder / run_files::kMetrics));
+  is_run = has(run_files::kConfig) && (has(run_files::kSplit) || has(run_files::kMetrics) || has(run_files::kOrigin));
   if (!is_run) return;
   Settings settings;
   settings.add("data", data, "", "");
   settings.add("seed", seed, "", "");
   trained_on.options.declare(settings);
-  settings.load_toml(config, Settings::UnknownKeys::skip);
+  settings.load_toml(training_config(), Settings::UnknownKeys::skip);
+}
+
+fs::path StoredRun::training_config() const {
+  return folder / (fs::exists(folder / run_files::kOrigin) ? run_files::kOrigin : run_files::kConfig);
+}
+
+std::string StoredRun::settings_text() const {
+  std::string own = read_file(folder / run_files::kConfig);
+  if (!fs::exists(folder / run_files::kOrigin)) return own;
+  const std::string origin = read_file(folder / run_files::kOrigin);
+  const auto earlier =
+      std::ranges::count_if(split(origin, '\n'), [](const std::string& line) { return line.starts_with('['); });
+  return fmt::format("{}\n[adapt{}]\n{}", origin, earlier == 0 ? "" : std::to_string(earlier + 1), own);
 }
 
 }  // namespace kerf

@@ -13,6 +13,11 @@ struct StoredRun {
   /// The same, for a model that has been loaded already.
   StoredRun(const fs::path& run_or_file, const ModelSpec& spec);
 
+  /// The file with the settings of its training: for an adapted run, those of the run that it came from.
+  fs::path training_config() const;
+  /// All that made a run, in TOML: those settings, and a table for each time that it was adapted.
+  std::string settings_text() const;
+
   fs::path name;  ///< as given
   fs::path model_file;
   fs::path folder;          ///< that holds the model file

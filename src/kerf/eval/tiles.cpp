@@ -11,17 +11,6 @@ namespace {
 /// The networks halve an image five times. Tiles that start on this grid agree on where the halving falls.
 constexpr int kAlignment = 32;
 
-Tensor cut_tile(const Tensor& image, const TileSpan& rows, const TileSpan& columns) {
-  const Nhwc shape = image.nhwc();
-  const Tensor tile = Tensor::empty({1, rows.length(), columns.length(), shape.c}, image.dtype());
-  const size_t row_bytes = tile.byte_count() / rows.length();
-  for (int y = 0; y < rows.length(); ++y) {
-    const int64_t first = shape.offset(0, rows.begin + y, columns.begin);
-    std::memcpy(tile.bytes() + y * row_bytes, image.bytes() + first * size_of(image.dtype()), row_bytes);
-  }
-  return tile;
-}
-
 /// The band's first row is the tile's.
 void add_tile(const Tensor& band, const Tensor& tile, const TileSpan& rows, const TileSpan& columns) {
   const Nhwc band_shape = band.nhwc();
@@ -47,6 +36,17 @@ void drop_rows(const Tensor& band, int rows) {
 }
 
 }  // namespace
+
+Tensor cut_tile(const Tensor& image, const TileSpan& rows, const TileSpan& columns) {
+  const Nhwc shape = image.nhwc();
+  const Tensor tile = Tensor::empty({1, rows.length(), columns.length(), shape.c}, image.dtype());
+  const size_t row_bytes = tile.byte_count() / rows.length();
+  for (int y = 0; y < rows.length(); ++y) {
+    const int64_t first = shape.offset(0, rows.begin + y, columns.begin);
+    std::memcpy(tile.bytes() + y * row_bytes, image.bytes() + first * size_of(image.dtype()), row_bytes);
+  }
+  return tile;
+}
 
 Tensor Band::of(const Tensor& images) const {
   const Nhwc shape = images.nhwc();

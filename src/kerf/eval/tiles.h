@@ -17,9 +17,12 @@ struct TileSpan {
 };
 
 constexpr int kSmallestTile = 64;
+constexpr int kDefaultTile = 1024;
 
 /// Tiles of at most `tile` pixels that overlap by at least a quarter of it.
 std::vector<TileSpan> tile_spans(int length, int tile);
+/// [1, h, w, C] from one image on the CPU.
+Tensor cut_tile(const Tensor& image, const TileSpan& rows, const TileSpan& columns);
 
 /// Some rows of one image, or all rows of a batch.
 struct Band {

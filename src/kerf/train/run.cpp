@@ -1,7 +1,6 @@
 #include "kerf/train/run.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/ranges.h>
 
@@ -14,8 +13,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 9> kFreeSettings{"epochs", "accumulate", "data",    "images",      "masks",
-                                                        "device", "precision",  "kernels", "csv-bare-ids"};
+constexpr std::string_view kFreeSettings[]{"source", "epochs", "accumulate", "data",    "images",
+                                           "masks",  "device", "precision",  "kernels", "csv-bare-ids"};
 
 void require_same_settings(const RunSettings& settings, const fs::path& run) {
   for (size_t i = 0; i < settings.stored.all().size(); ++i) {

@@ -16,9 +16,9 @@ namespace kerf {
 namespace {
 
 // The weights go first, so that a folder that was cleared halfway cannot be resumed into a mixture.
-constexpr std::array kRunFiles{run_files::kBest,   run_files::kLast,      run_files::kConfig,
-                               run_files::kSplit,  run_files::kMetrics,   run_files::kSummary,
-                               run_files::kReport, run_files::kAugmented, run_files::kEvents};
+constexpr std::array kRunFiles{run_files::kBest,    run_files::kLast,    run_files::kConfig, run_files::kSplit,
+                               run_files::kMetrics, run_files::kSummary, run_files::kReport, run_files::kAugmented,
+                               run_files::kEvents,  run_files::kOrigin};
 
 }  // namespace
 

@@ -32,6 +32,7 @@ class RunFolder {
 
   const fs::path& path() const { return path_; }
   fs::path config() const { return path_ / run_files::kConfig; }
+  fs::path origin() const { return path_ / run_files::kOrigin; }
   fs::path split() const { return path_ / run_files::kSplit; }
   fs::path best() const { return path_ / run_files::kBest; }
   fs::path last() const { return path_ / run_files::kLast; }

@@ -10,20 +10,23 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json to_object(const TrainSummary& summary) {
-  return {{"best_epoch", summary.best_epoch},
-          {"best_score", summary.best_score ? Json(*summary.best_score) : Json()},
-          {"score", to_text(summary.metric)},
-          {"steps", summary.steps},
-          {"images_per_s", summary.images_per_s},
-          {"device", describe(summary.compute.device)},
-          {"precision", name_of(summary.compute.dtype)},
-          {"version", kVersion},
-          {"format", kFormatVersion}};
+  Json object{{"best_epoch", summary.best_epoch},
+              {"best_score", summary.best_score ? Json(*summary.best_score) : Json()},
+              {"score", to_text(summary.metric)},
+              {"steps", summary.steps},
+              {"images_per_s", summary.images_per_s},
+              {"device", describe(summary.compute.device)},
+              {"precision", name_of(summary.compute.dtype)},
+              {"version", kVersion},
+              {"format", kFormatVersion}};
+  for (const auto& [name, figure] : summary.figures) object[name] = figure;
+  return object;
 }
 
 }  // namespace
 
 std::string TrainSummary::text() const {
+  if (!outcome.empty()) return fmt::format("{}; the result is in {}", outcome, run);
   if (!best_score)
     return fmt::format("trained {} epoch(s), with no validation score; the model is in {}", best_epoch, run);
   return fmt::format("best validation {} {:.4f}, at epoch {}; the model is in {}", to_text(metric), *best_score,

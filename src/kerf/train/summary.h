@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 
@@ -17,6 +18,9 @@ struct TrainSummary {
   int64_t steps = 0;
   double images_per_s = 0;
   Compute compute;
+  /// For a run that has no validation score: what was done, in words and in figures.
+  std::string outcome;
+  std::map<std::string, double> figures;
 
   std::string text() const;
   /// As summary.json holds it.
