@@ -60,6 +60,18 @@ kerf_layer(nn USES autograd)
 
 kerf_layer(models USES nn)
 target_link_libraries(kerf_models PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::zip)
+if(KERF_ONNX)
+  find_package(Protobuf QUIET GLOBAL)
+endif()
+if(KERF_ONNX AND Protobuf_FOUND)
+  find_package(ONNX CONFIG QUIET GLOBAL)
+endif()
+if(TARGET onnx_proto)
+  target_link_libraries(kerf_models PRIVATE onnx_proto)
+  set_source_files_properties(kerf/models/export/onnx_file.cpp PROPERTIES COMPILE_DEFINITIONS KERF_ONNX)
+else()
+  message(NOTICE "Building without ONNX: kerf export will write only safetensors")
+endif()
 
 kerf_layer(data USES kernels)
 target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb

@@ -52,6 +52,10 @@ kerf_tests(autograd EMULATED)
 
 kerf_tests(models EMULATED)
 
+if(TARGET onnx)
+  add_subdirectory(export)
+endif()
+
 kerf_tests(data EMULATED)
 target_link_libraries(data_test_objects PUBLIC JPEG::JPEG PNG::PNG TIFF::TIFF)
 

@@ -1,0 +1,66 @@
+#include "kerf/models/export/export.h"
+
+#include "kerf/base/error.h"
+#include "kerf/base/json.h"
+#include "kerf/base/text.h"
+
+namespace kerf {
+namespace {
+
+std::string export_format_of(const fs::path& out) {
+  const std::string extension = lowercase(out.extension().native());
+  require<UsageError>(!out.empty(), "--out is missing: name a FILE.onnx or a FILE.safetensors");
+  require<UsageError>(extension == ".onnx" || extension == ".safetensors",
+                      "--out: expected a name that ends in .onnx or .safetensors, got {}", out);
+  return extension.substr(1);
+}
+
+void check_may_export(const ExportOptions& options, const fs::path& source) {
+  if (!fs::exists(options.out)) return;
+  std::error_code absent;
+  require(!fs::equivalent(options.out, source, absent), "{} is the model itself. Give another --out", options.out);
+  require(options.overwrite, "{} exists. Give another --out, or --overwrite to replace it", options.out);
+}
+
+}  // namespace
+
+ModelSpec exported_spec(ModelSpec spec) {
+  spec.training_data.clear();
+  return spec;
+}
+
+void ExportOptions::declare(Settings& settings) {
+  settings.add("out", out, "FILE", "the .onnx or .safetensors file to write");
+  settings.add("overwrite", overwrite, "", "replace that file if it exists");
+}
+
+std::string Exported::text() const {
+  const std::string wrote = fmt::format("wrote {} on {} to {}", spec.architecture, spec.encoder, file);
+  if (format != "onnx") return wrote + "\nit takes normalised images: its metadata has the mean and the deviation";
+  return fmt::format(
+      "{}\nit takes image [batch, {}, height, width], as floats in the range of {} files, and gives "
+      "logits [batch, {}, height, width]",
+      wrote, spec.channels(), name_of(spec.image_dtype), spec.class_count());
+}
+
+std::string Exported::json() const {
+  const nlohmann::ordered_json fields{{"file", file.native()},       {"format", format},
+                                      {"model", spec.architecture},  {"encoder", spec.encoder},
+                                      {"channels", spec.channels()}, {"classes", spec.classes}};
+  return json_text(fields, 2);
+}
+
+Exported export_model(const ExportOptions& options) {
+  const std::string format = export_format_of(options.out);
+  const fs::path source = Model::file_of(options.run);
+  check_may_export(options, source);
+  const Model model = Model::load(source, {Device::cpu, DType::f32});
+  if (format == "onnx") {
+    write_file(options.out, to_onnx(model));
+  } else {
+    save_safetensors(options.out, to_state_dict(model));
+  }
+  return {options.out, format, model.spec()};
+}
+
+}  // namespace kerf
