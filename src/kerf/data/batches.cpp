@@ -3,6 +3,17 @@
 #include <numeric>
 
 namespace kerf {
+namespace {
+
+std::vector<int> with_rare_examples(std::vector<int> indices, const RareSpots& spots, int64_t step) {
+  const int64_t batch = std::ssize(indices);
+  for (int i = 0; i < batch; ++i) {
+    if (const auto pick = spots.choose(step * batch + i)) indices[i] = pick->example;
+  }
+  return indices;
+}
+
+}  // namespace
 
 std::vector<int> BatchOrder::operator()(int64_t step) {
   const int64_t epoch = step / steps_per_epoch();
@@ -24,16 +35,23 @@ Batches::Batches(const Examples& examples, const BatchOptions& options, Device d
       planes_(examples.planes),
       sizes_(examples.sizes),
       order_(examples.count(), options.batch, options.seed),
-      store_(ExampleStore::create(examples, order_, device, options.resident_bytes.value_or(memory_bytes(device) / 3))),
-      views_(Tensor::empty({options.batch, sizeof(kernels::View)}, DType::u8, device)) {}
+      rare_spots_(std::make_shared<RareSpots>(examples, options.rare_share, options.seed)),
+      views_(Tensor::empty({options.batch, sizeof(kernels::View)}, DType::u8, device)) {
+  const auto shown = [order = order_, spots = rare_spots_](int64_t step) mutable {
+    return with_rare_examples(order(step), *spots, step);
+  };
+  store_ = ExampleStore::create(examples, shown, device, options.resident_bytes.value_or(memory_bytes(device) / 3));
+}
 
 void Batches::select(int64_t step) {
-  const std::vector<int> indices = order_(step);
+  const std::vector<int> indices = with_rare_examples(order_(step), *rare_spots_, step);
   const std::vector<StoredExample> stored = store_->fetch(step);
   const Random random = Random(options_.seed).fork("views").fork(step);
   std::vector<kernels::View> views(indices.size());
   for (size_t i = 0; i < views.size(); ++i) {
-    views[i] = options_.framing.draw(sizes_[indices[i]], random.fork(i));
+    const auto pick = rare_spots_->choose(step * options_.batch + i);
+    views[i] =
+        options_.framing.draw(sizes_[indices[i]], random.fork(i), pick ? std::optional(pick->spot) : std::nullopt);
     views[i].image = stored[i].image;
     views[i].mask = stored[i].mask;
   }

@@ -6,6 +6,7 @@
 
 #include "kerf/data/augmentation.h"
 #include "kerf/data/example_store.h"
+#include "kerf/data/rare_spots.h"
 
 namespace kerf {
 
@@ -29,6 +30,8 @@ struct BatchOptions {
   int batch = 8;
   Framing framing;
   uint64_t seed = 0;
+  /// This share of the windows is centred on a rare class, in an example that takes the place of the order's.
+  double rare_share = 0;
   /// Examples beyond this are streamed. By default, a share of the device's memory.
   std::optional<size_t> resident_bytes;
 };
@@ -53,6 +56,7 @@ class Batches {
   int planes_;
   std::vector<Size> sizes_;
   BatchOrder order_;
+  std::shared_ptr<const RareSpots> rare_spots_;
   std::unique_ptr<ExampleStore> store_;
   Tensor views_;
 };

@@ -15,4 +15,12 @@ Examples Examples::of(const Dataset& data, const std::vector<int>& indices) {
   return examples;
 }
 
+std::vector<int> Examples::holding(int label) const {
+  std::vector<int> holders;
+  for (int example = 0; example < std::ssize(class_pixels); ++example) {
+    if (class_pixels[example][label] > 0) holders.push_back(example);
+  }
+  return holders;
+}
+
 }  // namespace kerf

@@ -20,6 +20,8 @@ struct Examples {
 
   static Examples of(const Dataset& data, const std::vector<int>& indices);
   int count() const { return static_cast<int>(sizes.size()); }
+  /// The examples in which the class occurs.
+  std::vector<int> holding(int label) const;
 };
 
 }  // namespace kerf

@@ -28,10 +28,6 @@ std::vector<Spot> spots_in(const Tensor& mask, int label, bool multilabel, int64
   return spots;
 }
 
-int examples_with(const Examples& examples, int label) {
-  return std::ranges::count_if(examples.class_pixels, [&](const auto& pixels) { return pixels[label] > 0; });
-}
-
 }  // namespace
 
 std::vector<int> rare_classes(const Examples& examples) {
@@ -54,14 +50,13 @@ RareSpots::RareSpots(const Examples& examples, double share, uint64_t seed)
   std::vector<int> most_spots;
   double odds = 0;
   for (const int label : rare_classes(examples)) {
-    const int holders = examples_with(examples, label);
-    for (int example = 0; example < examples.count(); ++example) {
-      if (examples.class_pixels[example][label] == 0) continue;
+    const std::vector<int> holders = examples.holding(label);
+    for (const int example : holders) {
       sightings_in[example].push_back(static_cast<int>(sightings_.size()));
       sightings_.push_back({.example = example, .label = label});
-      most_spots.push_back(std::max(kSpotsPerClass / holders, kFewestSpotsPerSighting));
+      most_spots.push_back(std::max<int>(kSpotsPerClass / holders.size(), kFewestSpotsPerSighting));
       // With equal odds for all classes, one that a single image holds would be learnt by heart.
-      summed_odds_.push_back(odds += 1 / std::sqrt(holders));
+      summed_odds_.push_back(odds += 1 / std::sqrt(holders.size()));
     }
   }
 

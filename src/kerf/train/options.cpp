@@ -1,5 +1,7 @@
 #include "kerf/train/options.h"
 
+#include <map>
+
 #include <fmt/ranges.h>
 
 #include "kerf/base/error.h"
@@ -20,16 +22,31 @@ std::string one_of(const std::vector<std::string>& names, std::string_view by_de
 
 }  // namespace
 
+void from_text(const std::string& text, Duration& value) {
+  static const std::map<std::string, double> kSecondsIn{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double count = parse_number<double>(text.substr(0, digits)).value_or(0);
+  const auto unit = kSecondsIn.find(lowercase(trim(text.substr(digits))));
+  require<UsageError>(count > 0 && unit != kSecondsIn.end(), "expected a time such as 90s, 5m or 1.5h, got '{}'", text);
+  value.seconds = count * unit->second;
+}
+
+std::string to_text(Duration value) { return fmt::format("{}s", value.seconds); }
+
 void Recipe::declare(Settings& settings) {
   settings.add("data", data, "PATH", "the same as DATA");
   settings.add("model", model, "NAME", one_of(architecture_names(), "unet"));
   settings.add("encoder", encoder, "NAME", one_of(encoder_names(), "the model's usual one"));
   settings.add("weights", weights, "SOURCE",
                "to start from: imagenet (the default), coco, none, a file, a run, a URL or hf:REPO");
-  settings.add("epochs", epochs, "N", "passes over the training images");
+  settings.add("epochs", epochs, "N", "each is a pass over the training images, and ends with a validation");
+  settings.add("steps-per-epoch", steps_per_epoch, "N", "in place of a pass");
+  settings.add("time", time, "5m", "train for as long as fits in this time, and store that length");
   settings.add("batch", batch, "N", "images in a step");
   settings.add("size", size, "HxW", "stretch whole images to this, in training and afterwards");
+  settings.add("shrink", shrink, "N", "divide each side of the images by this, in training and afterwards");
   settings.add("crop", crop, "HxW", "the windows to train on");
+  settings.add("rare-crops", rare_crops, "X", "the share of the windows that is centred on a rare class");
   settings.add("lr", lr, "X", "the highest learning rate");
   settings.add("encoder-lr", encoder_lr, "X", "the encoder's own");
   settings.add("optimizer", optimizer, "adamw|sgd", "SGD has a momentum of 0.9");
@@ -38,10 +55,12 @@ void Recipe::declare(Settings& settings) {
   settings.add("warmup-epochs", warmup_epochs, "X", "for the rate to climb from 0, under the last three");
   settings.add("freeze-encoder", freeze_encoder, "", "keep the encoder's weights as they are");
   settings.add("freeze-batch-norm", freeze_batch_norm, "", "keep BatchNorm's statistics as they are");
+  settings.add("norm-batches", norm_batches, "N", "recompute those statistics on N batches before each validation");
   settings.add("loss", loss, "NAME", "ce, dice, ce+dice, focal or focal+dice");
   settings.add("class-weights", class_weights, "auto|LIST", "each class's weight in the cross-entropy");
   settings.add("auxiliary-weight", auxiliary_weight, "X", "of the loss of a model's second head");
   settings.add("select", select, "SCORE", "the validation score that picks the best epoch");
+  settings.add("val-images", val_images, "N", "validate on at most this many images");
   settings.add("seed", seed, "N", "of the split, the weights, the order and the augmentation");
   settings.add("mean", mean, "LIST", "taken from each channel, in the range of the files");
   settings.add("deviation", deviation, "LIST", "by which each channel is then divided");
@@ -54,18 +73,27 @@ void Recipe::check() const {
   if (model) find_architecture(*model);
   if (encoder) find_encoder(*encoder);
   require_positive("epochs", epochs);
+  require_positive("steps-per-epoch", steps_per_epoch);
   require_positive("batch", batch);
+  require_positive("shrink", shrink);
+  require_positive("val-images", val_images);
   require_positive("lr", lr);
   require_positive("encoder-lr", encoder_lr);
   for (const double value : deviation) require_positive("deviation", std::optional(value));
   for (const auto& [name, value] : {std::pair{"weight-decay", weight_decay},
                                     {"warmup-epochs", warmup_epochs},
+                                    {"norm-batches", norm_batches.value_or(0)},
                                     {"auxiliary-weight", auxiliary_weight}}) {
     require<UsageError>(value >= 0, "--{}: expected 0 or more, got {}", name, value);
   }
   require<UsageError>(warmup_epochs == 0 || schedule != ScheduleKind::one_cycle,
                       "one-cycle has its own warm-up; --warmup-epochs needs --schedule poly, cosine or constant");
   require<UsageError>(!freeze_encoder || !encoder_lr, "--freeze-encoder and --encoder-lr contradict each other");
+  require<UsageError>(!freeze_batch_norm || norm_batches.value_or(0) == 0,
+                      "--freeze-batch-norm and --norm-batches contradict each other");
+  require<UsageError>(!size || shrink.value_or(1) == 1, "--size and --shrink contradict each other");
+  require<UsageError>(!rare_crops || (*rare_crops >= 0 && *rare_crops <= 1), "--rare-crops: expected 0 to 1, got {}",
+                      rare_crops.value_or(0));
   require<UsageError>(mean.size() == deviation.size(), "--mean and --deviation need one value each for every channel");
   for (const std::string& weight : class_weights) {
     const double value = parse_number<double>(weight).value_or(-1);
@@ -73,6 +101,20 @@ void Recipe::check() const {
                         "--class-weights: expected auto, or a number from 0 for each class, got '{}'", weight);
   }
   augmentation.check();
+}
+
+void Recipe::go_on_from(const fs::path& config) {
+  Recipe stored;
+  Settings before;
+  Settings now;
+  stored.declare(before);
+  declare(now);
+  before.load_toml(config);
+  for (size_t i = 0; i < now.all().size(); ++i) {
+    const Setting::Words was = before.all()[i].get();
+    if (!was.empty() && now.all()[i].get().empty()) now.all()[i].set(was);
+  }
+  has_begun = true;
 }
 
 void TrainOptions::declare(Settings& settings) {

@@ -16,6 +16,13 @@ namespace kerf {
 enum class LossKind { ce, dice, ce_dice, focal, focal_dice };
 inline std::vector<std::string> choices(LossKind /*any*/) { return {"ce", "dice", "ce+dice", "focal", "focal+dice"}; }
 
+/// As a setting, a number with a unit, such as 90s, 5m or 1.5h. Without one it is seconds.
+struct Duration {
+  double seconds = 0;
+};
+void from_text(const std::string& text, Duration& value);
+std::string to_text(Duration value);
+
 /// All that decides the outcome of a run, as config.toml holds it. What is left unset is worked out from the data.
 struct Recipe {
   fs::path data;
@@ -28,10 +35,14 @@ struct Recipe {
   std::vector<double> deviation;
 
   std::optional<Size> size;
+  std::optional<int> shrink;
   std::optional<Size> crop;
+  std::optional<double> rare_crops;
   Augmentation augmentation;
 
   std::optional<int> epochs;
+  std::optional<int> steps_per_epoch;
+  std::optional<Duration> time;  ///< never stored: the length that it led to is
   std::optional<int> batch;
   OptimizerKind optimizer = OptimizerKind::adamw;
   std::optional<double> lr;
@@ -41,18 +52,25 @@ struct Recipe {
   double warmup_epochs = 0;
   bool freeze_encoder = false;
   bool freeze_batch_norm = false;
+  std::optional<int> norm_batches;
 
   LossKind loss = LossKind::ce_dice;
   std::vector<std::string> class_weights;  ///< "auto", or a number for each class
   double auxiliary_weight = 0.5;
 
   Metric select = Metric::miou;
+  std::optional<int> val_images;
   uint64_t seed = 0;
   ComputeOptions compute;
+
+  /// It is that of a run which goes on. What the run's config.toml lacks was off, and must not be worked out now.
+  bool has_begun = false;
 
   void declare(Settings& settings);
   /// A UsageError if a value is out of range. It needs no data, so a mistake shows at once.
   void check() const;
+  /// Takes what is unset from a run's config.toml, so that nothing is planned or timed a second time.
+  void go_on_from(const fs::path& config);
 };
 
 struct TrainOptions {

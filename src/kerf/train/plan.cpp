@@ -1,137 +1,35 @@
 #include "kerf/train/plan.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include <fmt/ranges.h>
 
 #include "kerf/base/error.h"
-#include "kerf/base/log.h"
-#include "kerf/base/median.h"
-#include "kerf/base/text.h"
+#include "kerf/base/spaced.h"
 #include "kerf/eval/training_data.h"
-#include "kerf/models/model.h"
-#include "kerf/models/registry.h"
+#include "kerf/tensor/ranks.h"
+#include "kerf/train/planning/loss_choice.h"
+#include "kerf/train/planning/model_choice.h"
+#include "kerf/train/planning/windows.h"
 
 namespace kerf {
 namespace {
 
-constexpr int kDefaultBatch = 8;
-constexpr int kAimedSteps = 3000;
-constexpr int kFewestEpochs = 10;
-constexpr int kMostEpochs = 200;
-constexpr int64_t kLargestCrop = 512 * 512;
-constexpr int kCoarsestStride = 32;
+constexpr double kStepShareOfMemory = 0.4;  // the rest is for the images and for validation
+constexpr double kUsualRareCrops = 0.33;
+constexpr double kTransformerRate = 1e-4;
+constexpr int kLagsToSettle = 10;
+constexpr int kMostNormBatches = 8;
 
-Size typical_size(const Dataset& data) {
-  std::vector<int> heights;
-  std::vector<int> widths;
-  for (const int index : data.split().train) {
-    heights.push_back(data.samples()[index].size.height);
-    widths.push_back(data.samples()[index].size.width);
-  }
-  return {median(heights), median(widths)};
+// Of the validation images too, so that the folds and seeds of one set get one plan.
+DataProfile profile_for_planning(const Dataset& data) {
+  std::vector<int> indices = data.split().train;
+  indices.insert(indices.end(), data.split().val.begin(), data.split().val.end());
+  std::ranges::sort(indices);
+  return profile_of(Examples::of(data, indices), data.format().mean);
 }
 
-// Images are cut rather than shrunk, which would lose thin defects.
-Size choose_crop(Size image) {
-  const auto whole_strides = [](int side) { return std::max(side / kCoarsestStride, 1) * kCoarsestStride; };
-  Size crop{whole_strides(image.height), whole_strides(image.width)};
-  while (crop.area() > kLargestCrop) (crop.height > crop.width ? crop.height : crop.width) -= kCoarsestStride;
-  return crop;
-}
-
-// The square root of each class's rarity: the full ratio makes a model see the rarest class everywhere.
-std::vector<double> balanced_weights(const Dataset& data) {
-  std::vector<double> pixels(data.classes().size());
-  double labelled = 0;
-  for (const int index : data.split().train) {
-    const Sample& sample = data.samples()[index];
-    for (size_t c = 0; c < pixels.size(); ++c) pixels[c] += static_cast<double>(sample.pixels[c]);
-    labelled += static_cast<double>(sample.size.area());
-  }
-  std::vector<double> present = pixels;
-  std::erase(present, 0);
-  const double usual = present.empty() ? 0 : median(present);
-  for (double& weight : pixels) {
-    const double rarity = weight == 0 ? 1 : (data.multilabel() ? labelled - weight : usual) / weight;
-    weight = std::round(100 * std::clamp(std::sqrt(rarity), 0.1, 10.0)) / 100;
-  }
-  return pixels;
-}
-
-// The model that --weights names, if kerf wrote it.
-std::optional<ModelSpec> starting_model(const std::string& weights) {
-  std::error_code not_a_path;
-  if (weights == "none" || weights == "imagenet" || weights == "coco" || !fs::exists(weights, not_a_path)) return {};
-  const fs::path file = Model::file_of(weights);
-  return file.extension() == ".safetensors" ? spec_in(load_safetensors(file).metadata, file) : std::nullopt;
-}
-
-Normalization choose_normalization(const ImageFormat& format, const std::optional<ModelSpec>& start) {
-  if (start && start->channels() == format.channels && start->image_dtype == format.dtype) return start->normalization;
-  if (format.channels == 3 && format.dtype == DType::u8) return Normalization::imagenet();
-  Normalization measured{format.mean, format.deviation};
-  std::ranges::replace(measured.deviation, 0.0, 1.0);
-  return measured;
-}
-
-std::string usual_model(const std::string& weights) { return weights == "coco" ? "deeplabv3" : "unet"; }
-
-void resolve_model(Recipe& recipe, const ImageFormat& format) {
-  if (!recipe.model || !recipe.encoder || recipe.mean.empty()) {
-    const std::optional<ModelSpec> start = starting_model(recipe.weights);
-    recipe.model = recipe.model.value_or(start ? start->architecture : usual_model(recipe.weights));
-    recipe.encoder = recipe.encoder.value_or(start ? start->encoder : usual_encoder(*recipe.model));
-    if (recipe.mean.empty()) {
-      const Normalization normalization = choose_normalization(format, start);
-      recipe.mean = normalization.mean;
-      recipe.deviation = normalization.deviation;
-    }
-  }
-  const bool has_encoder = *recipe.encoder != kNoEncoder;
-  if (recipe.weights.empty()) recipe.weights = has_encoder ? "imagenet" : "none";
-  require<UsageError>(has_encoder || (!recipe.freeze_encoder && !recipe.encoder_lr),
-                      "{} has no separate encoder to freeze, or to give its own rate", *recipe.model);
-  require(std::ssize(recipe.mean) == format.channels, "--mean has {} value(s), but the images have {} channel(s)",
-          recipe.mean.size(), format.channels);
-}
-
-LossOptions choose_loss(const Recipe& recipe, const Dataset& data, Device device) {
-  const LossKind kind = recipe.loss;
-  LossOptions loss{.classes = static_cast<int>(data.classes().size()),
-                   .multilabel = data.multilabel(),
-                   .cross_entropy = kind == LossKind::dice ? 0.f : 1.f,
-                   .dice = kind == LossKind::ce || kind == LossKind::focal ? 0.f : 1.f,
-                   .focal_gamma = kind == LossKind::focal || kind == LossKind::focal_dice ? 2.f : 0.f};
-  std::vector<std::string> texts = recipe.class_weights;
-  if (texts.empty()) return loss;
-  if (texts.front() == "auto") {
-    texts.clear();
-    for (const double weight : balanced_weights(data)) texts.push_back(to_text(weight));
-    note("class weights: {}", fmt::join(texts, ", "));
-  }
-  require(std::ssize(texts) == loss.classes, "--class-weights has {} value(s), but the data has {} classes",
-          texts.size(), loss.classes);
-  std::vector<float> weights(texts.size());
-  std::ranges::transform(texts, weights.begin(), [](const std::string& text) { return *parse_number<double>(text); });
-  loss.class_weights = Tensor::from(weights, device);
-  return loss;
-}
-
-OptimizerOptions resolve_optimizer(Recipe& recipe, int steps_per_epoch) {
-  recipe.epochs =
-      recipe.epochs.value_or(std::clamp(ceil_div(kAimedSteps, steps_per_epoch), kFewestEpochs, kMostEpochs));
-  recipe.lr = recipe.lr.value_or(recipe.optimizer == OptimizerKind::adamw ? 1e-3 : 1e-2);
-  require<UsageError>(recipe.warmup_epochs < *recipe.epochs, "--warmup-epochs must be fewer than the {} epochs",
-                      *recipe.epochs);
-  return {.kind = recipe.optimizer,
-          .schedule = {.kind = recipe.schedule,
-                       .peak_rate = *recipe.lr,
-                       .steps = int64_t{*recipe.epochs} * steps_per_epoch,
-                       .warmup_steps = static_cast<int64_t>(recipe.warmup_epochs * steps_per_epoch)},
-          .weight_decay = recipe.weight_decay,
-          .encoder_rate_factor = recipe.freeze_encoder ? 0 : recipe.encoder_lr.value_or(*recipe.lr) / *recipe.lr};
+StepLimits step_limits(const ModelProfile& network, Compute compute) {
+  const size_t memory = std::ranges::min(ranks::gather_values(memory_bytes(compute.device)));
+  return {compute.device, network.pixels_within(kStepShareOfMemory * static_cast<double>(memory), compute.dtype)};
 }
 
 // Deeper images rarely use their whole range, so theirs is taken from their spread.
@@ -139,21 +37,66 @@ double value_range(const ImageFormat& format) {
   return format.dtype == DType::u8 ? 255 : 4 * std::ranges::min(format.deviation);
 }
 
+void choose_rates(Recipe& recipe, const ModelProfile& network) {
+  if (recipe.lr) return;
+  const bool is_adamw = recipe.optimizer == OptimizerKind::adamw;
+  recipe.lr = is_adamw ? 1e-3 : 1e-2;
+  const bool tunes_transformer = network.has_attention && recipe.weights != "none" && !recipe.freeze_encoder;
+  if (is_adamw && tunes_transformer && !recipe.encoder_lr) recipe.encoder_lr = kTransformerRate;
+}
+
+double step_work(const Plan& plan) {
+  return plan.network.step_work(static_cast<double>(*plan.recipe.batch * plan.recipe.crop->area()));
+}
+
+Effort count_effort(const Plan& plan, const Split& split, const DataProfile& profile) {
+  return {.steps_per_pass = BatchOrder(static_cast<int>(split.train.size()), *plan.recipe.batch, 0).steps_per_epoch(),
+          .val_images = static_cast<int>(split.val.size()),
+          .per_val_image = plan.network.inference_work(shown_pixels(plan.recipe, profile)) / step_work(plan)};
+}
+
+Length length_of(const Recipe& recipe) { return {recipe.epochs, recipe.steps_per_epoch, recipe.val_images}; }
+
+Length choose_length(const Plan& plan, const DataProfile& profile, Device device) {
+  if (plan.asked.epochs) return length_of(plan.asked);
+  const double steps = steps_to_learn(count_windows(plan.recipe, profile), plan.recipe.weights != "none");
+  const auto most_steps = device == Device::cpu ? std::optional(steps_on_a_cpu(step_work(plan))) : std::nullopt;
+  return length_for_steps(length_of(plan.asked), plan.effort, steps, most_steps);
+}
+
+// In a short run, BatchNorm's running statistics never catch up with the weights.
+std::optional<int> choose_norm_batches(const Plan& plan) {
+  if (plan.asked.norm_batches || plan.asked.has_begun) return plan.asked.norm_batches;
+  if (plan.recipe.freeze_batch_norm || plan.steps() >= kLagsToSettle * plan.network.statistics_lag) return std::nullopt;
+  return std::clamp(plan.steps_per_epoch, 2, kMostNormBatches);
+}
+
+void set_length(Plan& plan, const Length& length) {
+  Recipe& recipe = plan.recipe;
+  recipe.epochs = length.epochs;
+  recipe.steps_per_epoch = length.steps_per_epoch;
+  recipe.val_images = length.val_images;
+  require<UsageError>(recipe.warmup_epochs < *recipe.epochs, "--warmup-epochs must be fewer than the {} epochs",
+                      *recipe.epochs);
+  plan.steps_per_epoch = plan.effort.steps_per_epoch(length);
+  plan.optimizer.schedule.steps = int64_t{*recipe.epochs} * plan.steps_per_epoch;
+  plan.optimizer.schedule.warmup_steps = static_cast<int64_t>(recipe.warmup_epochs * plan.steps_per_epoch);
+  recipe.norm_batches = choose_norm_batches(plan);
+  plan.effort.per_epoch = recipe.norm_batches.value_or(0) / kForwardPassesPerStep;
+}
+
 }  // namespace
 
-Plan make_plan(Recipe recipe, const Dataset& data, Compute compute) {
-  const auto images = static_cast<int>(data.split().train.size());
-  require(images > 0, "there are no images to train on");
-  require_metric_for(recipe.select, data.multilabel());
+Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute) {
+  require(!data.split().train.empty(), "there are no images to train on");
+  require_metric_for(asked.select, data.multilabel());
+  Plan plan{.recipe = asked, .asked = asked};
+  Recipe& recipe = plan.recipe;
+  recipe.time.reset();
   if (!recipe.data.empty()) recipe.data = fs::weakly_canonical(fs::absolute(recipe.data));
   recipe.reading = data.resolved();
-  resolve_model(recipe, data.format());
-  recipe.crop = recipe.crop.value_or(choose_crop(recipe.size.value_or(typical_size(data))));
-  recipe.augmentation.flip = recipe.augmentation.flip.value_or(Mirroring::horizontal);
-  if (recipe.augmentation.scale.empty()) recipe.augmentation.scale = Augmentation::usual_scale();
-  recipe.batch = recipe.batch.value_or(std::clamp(images, 2, kDefaultBatch));
 
-  Plan plan;
+  choose_model(recipe, data.format());
   plan.model = {.architecture = *recipe.model,
                 .encoder = *recipe.encoder,
                 .classes = data.classes(),
@@ -162,22 +105,76 @@ Plan make_plan(Recipe recipe, const Dataset& data, Compute compute) {
                 .image_dtype = data.format().dtype,
                 .size = recipe.size,
                 .training_data = TrainingData::of(data, recipe.data).to_values()};
+  plan.network = profile_of(plan.model);
+
+  const DataProfile profile = profile_for_planning(data);
+  choose_windows(recipe, profile, step_limits(plan.network, compute));
+  if (!recipe.rare_crops && !recipe.has_begun && profile.has_rare_class) recipe.rare_crops = kUsualRareCrops;
+  plan.model.shrink = recipe.shrink.value_or(1);
   plan.batches = {.batch = *recipe.batch,
-                  .framing = {recipe.size, *recipe.crop, recipe.augmentation, value_range(data.format())},
-                  .seed = recipe.seed};
-  plan.steps_per_epoch = BatchOrder(images, *recipe.batch, recipe.seed).steps_per_epoch();
+                  .framing = {.size = recipe.size,
+                              .crop = *recipe.crop,
+                              .augmentation = recipe.augmentation,
+                              .value_range = value_range(data.format()),
+                              .shrink = plan.model.shrink},
+                  .seed = recipe.seed,
+                  .rare_share = recipe.rare_crops.value_or(0)};
+
   plan.loss = choose_loss(recipe, data, compute.device);
-  plan.optimizer = resolve_optimizer(recipe, plan.steps_per_epoch);
-  plan.recipe = std::move(recipe);
+  plan.prior_logits = prior_logits(data);
+  choose_rates(recipe, plan.network);
+  plan.optimizer = {
+      .kind = recipe.optimizer,
+      .schedule = {.kind = recipe.schedule, .peak_rate = *recipe.lr},
+      .weight_decay = recipe.weight_decay,
+      .encoder_rate_factor = recipe.freeze_encoder ? 0 : recipe.encoder_lr.value_or(*recipe.lr) / *recipe.lr};
+  plan.effort = count_effort(plan, data.split(), profile);
+  set_length(plan, choose_length(plan, profile, compute.device));
   return plan;
 }
 
+double Plan::length_in_steps() const { return effort.of_run(length_of(recipe)); }
+
+void Plan::fit_to(double budget) {
+  // Twice, because a run that turns out short recomputes its statistics, which takes time too.
+  for (int round = 0; round < 2; ++round) set_length(*this, length_for_budget(length_of(asked), effort, budget));
+}
+
 std::string Plan::description() const {
-  const std::string stretched = recipe.size ? fmt::format(" of images stretched to {}", to_text(*recipe.size)) : "";
-  return fmt::format(
-      "plan: {} epoch(s) of {} steps, each on {} windows of {}{}\nplan: {} loss, {} at {:g}, {} schedule",
-      *recipe.epochs, steps_per_epoch, *recipe.batch, to_text(*recipe.crop), stretched, to_text(recipe.loss),
-      to_text(recipe.optimizer), *recipe.lr, to_text(recipe.schedule));
+  std::string text = fmt::format("plan: {} epoch(s) of {} steps, each on {} windows of {}", *recipe.epochs,
+                                 steps_per_epoch, *recipe.batch, to_text(*recipe.crop));
+  if (recipe.size) text += fmt::format(" of images stretched to {}", to_text(*recipe.size));
+  if (model.shrink > 1) text += fmt::format(" of images shrunk {} times", model.shrink);
+  if (recipe.steps_per_epoch) {
+    text += fmt::format("; {:.1f} passes over the images", static_cast<double>(steps()) / effort.steps_per_pass);
+  }
+  const Augmentation& changes = recipe.augmentation;
+  text += fmt::format("\nplan: flip {}, zoom {:g} to {:g}", to_text(*changes.flip), changes.scale[0], changes.scale[1]);
+  if (batches.rare_share > 0) text += fmt::format(", {:.0f}% of the windows on a rare class", 100 * batches.rare_share);
+  text += fmt::format("\nplan: {} loss, {} at {:g}{}, {} schedule", to_text(recipe.loss), to_text(recipe.optimizer),
+                      *recipe.lr, recipe.encoder_lr ? fmt::format(" ({:g} in the encoder)", *recipe.encoder_lr) : "",
+                      to_text(recipe.schedule));
+  if (recipe.val_images.value_or(effort.val_images) < effort.val_images) {
+    text += fmt::format("\nplan: validation and the report use {} of the {} validation images; kerf eval scores all",
+                        *recipe.val_images, effort.val_images);
+  }
+  return text;
+}
+
+Dataset with_planned_validation(Dataset data, const Plan& plan) {
+  if (!plan.recipe.val_images) return data;
+  // In this order, an even choice takes each combination of classes in its share.
+  const auto classes_in = [&](int index) {
+    std::vector<bool> present;
+    for (const int64_t pixels : data.samples()[index].pixels) present.push_back(pixels > 0);
+    return present;
+  };
+  Split split = data.split();
+  std::ranges::stable_sort(split.val, {}, classes_in);
+  split.val = evenly_spaced(split.val, *plan.recipe.val_images);
+  std::ranges::sort(split.val);
+  data.set_split(std::move(split));
+  return data;
 }
 
 }  // namespace kerf

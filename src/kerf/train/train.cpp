@@ -5,12 +5,12 @@
 #include "kerf/base/log.h"
 #include "kerf/eval/report.h"
 #include "kerf/eval/validator.h"
-#include "kerf/models/weights/pretrained.h"
 #include "kerf/tensor/pool.h"
+#include "kerf/train/batch_statistics.h"
+#include "kerf/train/learner.h"
 #include "kerf/train/loop.h"
-#include "kerf/train/plan.h"
+#include "kerf/train/rehearsal.h"
 #include "kerf/train/run.h"
-#include "kerf/train/supervised.h"
 
 namespace kerf {
 namespace {
@@ -47,6 +47,15 @@ std::function<Scores()> validation(const Model& model, const Dataset& data, cons
   };
 }
 
+void recompute_on_first_batches(const Model& model, Batches& batches, int count) {
+  const Tensor input = model.new_input(batches.options().batch, batches.options().framing.crop);
+  recompute_statistics(model, count, [&](int64_t step) {
+    batches.select(step);
+    batches.render(model.normalization(), input);
+    return input;
+  });
+}
+
 void save_first_batch(const RunFolder& folder, const Model& model, Batches& batches) {
   const Tensor input = model.new_input(batches.options().batch, batches.options().framing.crop);
   batches.select(0);
@@ -55,46 +64,58 @@ void save_first_batch(const RunFolder& folder, const Model& model, Batches& batc
                          {.classes = model.spec().class_count(), .multilabel = model.spec().multilabel});
 }
 
-TrainSummary fit(const TrainOptions& options, const RunFolder& folder, const Dataset& data, const Plan& plan,
-                 Compute compute) {
-  const Model model(plan.model, compute);
-  model.parameters().mode().freezes_batch_norm = plan.recipe.freeze_batch_norm;
+// Prints the plan, once it has its final length.
+void announce(Plan& plan, Batches& batches, Compute compute, const Stopwatch& since_start) {
   note("model: {} on {}, {:.1f} M parameters; {}", plan.model.architecture, plan.model.encoder,
-       static_cast<double>(model.parameters().count()) / 1e6, compute.text());
-  note("{}", plan.description());
+       plan.network.parameters / 1e6, compute.text());
+  if (plan.recipe.has_begun) {
+    if (plan.asked.time) note("the run has its length already, so --time does not apply");
+    note("{}", plan.description());
+    return;
+  }
+  const double seconds = rehearse(plan, batches, compute, since_start);
+  note("{}\nplan: expected to take about {}", plan.description(), format_duration(seconds));
+}
 
+TrainSummary fit(const RunOptions& options, const RunFolder& folder, const Dataset& data, Plan& plan, Compute compute,
+                 const Stopwatch& since_start) {
   Batches batches(Examples::of(data, data.split().train), plan.batches, compute.device);
   if (batches.is_streaming()) note("the training images do not fit in the device's memory, so they are streamed");
-  Supervised method(model, batches, plan.loss, static_cast<float>(plan.recipe.auxiliary_weight));
-  Trainer trainer(model, method, plan.optimizer, plan.recipe.seed);
-  const LoopOptions loop{plan.steps_per_epoch, plan.batches.batch, validation(trainer.result(), data, plan),
-                         plan.recipe.select};
+  announce(plan, batches, compute, since_start);
+
+  Learner learner(plan, batches, compute);
+  const Model& result = learner.trainer.result();
+  const auto validate = [&, score = validation(result, with_planned_validation(data, plan), plan)] {
+    if (plan.recipe.norm_batches > 0) recompute_on_first_batches(result, batches, *plan.recipe.norm_batches);
+    return score();
+  };
+  const LoopOptions loop{plan.steps_per_epoch, plan.batches.batch, validate, plan.recipe.select};
   if (!batches.is_streaming()) data.drop_cache();
 
-  const auto set_weights = [&] {
-    model.parameters().initialize(plan.recipe.seed);
-    load_pretrained(model, plan.recipe.weights);
-  };
-  RunState state = begin_run(options.run, folder, plan.recipe, trainer, {digest_of(data), set_weights});
+  const RunStart start{digest_of(data), [&] { learner.set_starting_weights(plan); }};
+  RunState state = begin_run(options, folder, plan.recipe, learner.trainer, start);
   save_split(folder.split(), data.split(), data.samples());
-  if (state.step == 0) save_first_batch(folder, model, batches);
-  return run_epochs(folder, trainer, loop, std::move(state));
+  if (state.step == 0) save_first_batch(folder, learner.model, batches);
+  return run_epochs(folder, learner.trainer, loop, std::move(state));
 }
 
 }  // namespace
 
 TrainSummary train(const TrainOptions& options) {
-  options.recipe.check();
+  const Stopwatch since_start;
+  Recipe recipe = options.recipe;
+  if (const std::optional<fs::path> config = options.run.stored_settings()) recipe.go_on_from(*config);
+  recipe.check();
   RunFolder::check_is_free(options.run);
-  const Compute compute = options.recipe.compute.resolve();
-  const Dataset data = open_data(options.recipe);
-  const Plan plan = make_plan(options.recipe, data, compute);
+  const Compute compute = recipe.compute.resolve();
+  const Dataset data = open_data(recipe);
+  Plan plan = make_plan(recipe, data, compute);
 
   const RunFolder folder(options.run.out);
   RunFolder::check_is_free(options.run);  // another process may have run there while the data was read
-  TrainSummary summary = fit(options, folder, data, plan, compute);
+  TrainSummary summary = fit(options.run, folder, data, plan, compute, since_start);
   Pool::current(compute.device)->trim();
-  write_report(folder.path(), data, compute);
+  write_report(folder.path(), with_planned_validation(data, plan), compute);
   return summary;
 }
 

@@ -5,9 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "kerf/base/error.h"
-#include "kerf/base/log.h"
-#include "kerf/base/median.h"
 #include "kerf/tensor/pool.h"
+#include "kerf/train/step_timer.h"
 #include "kerf/train/supervised.h"
 #include "kerf/train/trainer.h"
 
@@ -40,23 +39,6 @@ Examples random_examples(const Workload& workload) {
                 return drawn_pixels(workload.size, 3, Random(index), [](Random& random) { return random.below(256); });
               },
           .mask = [=](int index) { return drawn_pixels(workload.size, planes, Random(index).fork(1), draw_label); }};
-}
-
-double time_steps(Trainer& trainer, Device device, double seconds) {
-  constexpr int kFewestRounds = 3;
-  const int steps_per_round = device == Device::cuda ? 20 : 1;
-  int64_t step = 0;
-  const auto time_round = [&] {
-    const Stopwatch stopwatch;
-    for (int i = 0; i < steps_per_round; ++i) trainer.step(step++);
-    synchronize(device);
-    return stopwatch.seconds() * 1000 / steps_per_round;
-  };
-  time_round();  // loads the kernels, fills the pool and captures the graph
-  std::vector<double> rounds;
-  for (const Stopwatch all; rounds.size() < kFewestRounds || all.seconds() < seconds;) rounds.push_back(time_round());
-  require(!trainer.optimizer().has_diverged(), "the gradients are not finite, so the updates were not timed");
-  return median(rounds);
 }
 
 }  // namespace
@@ -96,7 +78,8 @@ BenchResult bench(const std::string& name, const BenchOptions& options) {
       {.classes = workload.classes, .multilabel = workload.multilabel, .dice = workload.multilabel ? 1.f : 0.f},
       /*auxiliary_weight=*/0);
   Trainer trainer(model, method, {.schedule = {.kind = ScheduleKind::constant, .peak_rate = 3e-4}}, 0);
-  const double ms_per_step = time_steps(trainer, compute.device, options.seconds);
+  const double ms_per_step = 1000 * time_step(trainer, {.rounds = 3, .seconds = options.seconds});
+  require(!trainer.optimizer().has_diverged(), "the gradients are not finite, so the updates were not timed");
   return {workload, compute, ms_per_step, Pool::peak_bytes(compute.device)};
 }
 

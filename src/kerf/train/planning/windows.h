@@ -1,0 +1,23 @@
+// The rules for what a step sees: the scale, the crop, the batch and the augmentation.
+#pragma once
+
+#include "kerf/data/profile.h"
+#include "kerf/train/options.h"
+
+namespace kerf {
+
+struct StepLimits {
+  Device device = Device::cpu;
+  /// The most pixels that a step has memory for. It does not bind a CPU, whose steps are small to save time.
+  double pixels = 0;
+};
+
+/// Fills in the recipe's `shrink`, `crop`, `batch`, `flip` and `scale`, where they are unset.
+void choose_windows(Recipe& recipe, const DataProfile& data, StepLimits limits);
+
+/// The pixels of a typical image, as the network sees it.
+double shown_pixels(const Recipe& recipe, const DataProfile& data);
+/// How many windows cover all images; at least one an image.
+double count_windows(const Recipe& recipe, const DataProfile& data);
+
+}  // namespace kerf
