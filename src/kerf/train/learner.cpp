@@ -13,7 +13,9 @@ Learner::Learner(const Plan& plan, Batches& batches, Compute compute)
 
 void Learner::set_starting_weights(const Plan& plan) const {
   model.parameters().initialize(plan.recipe.seed);
-  model.parameters().find(plan.network.classifier_bias)->assign(Tensor::from(plan.prior_logits));
+  if (const auto& bias = plan.network.classifier_bias) {
+    model.parameters().find(*bias)->assign(Tensor::from(plan.prior_logits));
+  }
   load_pretrained(model, plan.recipe.weights);
 }
 

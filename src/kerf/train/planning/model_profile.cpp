@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kerf/autograd/trace.h"
-#include "kerf/base/error.h"
 #include "kerf/kernels/norm/batch_norm.h"
 #include "kerf/models/model.h"
 
@@ -26,13 +25,14 @@ double multiply_adds_of(const Trace::Step& step) {
   return static_cast<double>(weighted.nhwc().pixels() * step.inputs[1].numel());
 }
 
-std::string last_bias(const Model& model, const std::vector<Trace::Step>& steps) {
+std::optional<std::string> last_bias(const Model& model, const std::vector<Trace::Step>& steps) {
   const auto is_convolution = [](const Trace::Step& step) { return step.operation.name == "conv2d"; };
   const Tensor& bias = std::find_if(steps.rbegin(), steps.rend(), is_convolution)->inputs[2];
   for (const nn::Parameter& parameter : model.parameters().all()) {
-    if (bias && parameter.var().value().bytes() == bias.bytes()) return parameter.name();
+    const bool is_last = bias && parameter.var().value().bytes() == bias.bytes();
+    if (is_last && parameter.spec().shape[0] == model.spec().class_count()) return parameter.name();
   }
-  fail("{} does not end in a convolution with a bias", model.spec().architecture);
+  return std::nullopt;
 }
 
 }  // namespace

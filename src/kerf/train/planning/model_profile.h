@@ -16,7 +16,8 @@ struct ModelProfile {
   /// The steps over which the slowest BatchNorm averages its statistics; 0 without one.
   double statistics_lag = 0;
   bool has_attention = false;
-  std::string classifier_bias;  ///< the parameter's name
+  /// The name of the last convolution's bias, if that has a value for each class.
+  std::optional<std::string> classifier_bias;
 
   /// In multiply-adds, with all else counted as so many of them.
   double step_work(double pixels) const;
