@@ -2,18 +2,37 @@
 
 #include <numeric>
 
+#include "kerf/base/error.h"
+#include "kerf/tensor/ranks.h"
+
 namespace kerf {
 namespace {
 
-std::vector<int> with_rare_examples(std::vector<int> indices, const RareSpots& spots, int64_t step) {
-  const int64_t batch = std::ssize(indices);
-  for (int i = 0; i < batch; ++i) {
-    if (const auto pick = spots.choose(step * batch + i)) indices[i] = pick->example;
+// The examples at some places of a step's batch, where a rare one stands in for the order's.
+std::vector<int> examples_at(const std::vector<int>& places, const std::vector<int>& ordered, const RareSpots& spots,
+                             int64_t step) {
+  std::vector<int> examples;
+  for (const int place : places) {
+    const auto pick = spots.choose(step * std::ssize(ordered) + place);
+    examples.push_back(pick ? pick->example : ordered[place]);
   }
-  return indices;
+  return examples;
 }
 
 }  // namespace
+
+std::vector<int> own_places(int batch, int passes) {
+  const int64_t parts = int64_t{passes} * ranks::count();
+  require<UsageError>(
+      batch % parts == 0,
+      "--batch {} cannot be shared evenly among {} rank(s) in {} pass(es). It counts the images of them "
+      "all, and must be a multiple of {}",
+      batch, ranks::count(), passes, parts);
+  const auto each = static_cast<int>(batch / parts);
+  std::vector<int> places(each * passes);
+  for (int i = 0; i < std::ssize(places); ++i) places[i] = ranks::part_of_batch(i / each) * each + i % each;
+  return places;
+}
 
 std::vector<int> BatchOrder::operator()(int64_t step) {
   const int64_t epoch = step / steps_per_epoch();
@@ -34,33 +53,35 @@ Batches::Batches(const Examples& examples, const BatchOptions& options, Device d
       format_(examples.format),
       planes_(examples.planes),
       sizes_(examples.sizes),
+      places_(own_places(options.batch, options.passes)),
       order_(examples.count(), options.batch, options.seed),
       rare_spots_(std::make_shared<RareSpots>(examples, options.rare_share, options.seed)),
-      views_(Tensor::empty({options.batch, sizeof(kernels::View)}, DType::u8, device)) {
-  const auto shown = [order = order_, spots = rare_spots_](int64_t step) mutable {
-    return with_rare_examples(order(step), *spots, step);
+      views_(Tensor::empty({std::ssize(places_), sizeof(kernels::View)}, DType::u8, device)) {
+  const auto shown = [places = places_, order = order_, spots = rare_spots_](int64_t step) mutable {
+    return examples_at(places, order(step), *spots, step);
   };
   store_ = ExampleStore::create(examples, shown, device, options.resident_bytes.value_or(memory_bytes(device) / 3));
 }
 
 void Batches::select(int64_t step) {
-  const std::vector<int> indices = with_rare_examples(order_(step), *rare_spots_, step);
+  const std::vector<int> indices = examples_at(places_, order_(step), *rare_spots_, step);
   const std::vector<StoredExample> stored = store_->fetch(step);
   const Random random = Random(options_.seed).fork("views").fork(step);
   std::vector<kernels::View> views(indices.size());
   for (size_t i = 0; i < views.size(); ++i) {
-    const auto pick = rare_spots_->choose(step * options_.batch + i);
-    views[i] =
-        options_.framing.draw(sizes_[indices[i]], random.fork(i), pick ? std::optional(pick->spot) : std::nullopt);
+    const auto pick = rare_spots_->choose(step * options_.batch + places_[i]);
+    views[i] = options_.framing.draw(sizes_[indices[i]], random.fork(places_[i]),
+                                     pick ? std::optional(pick->spot) : std::nullopt);
     views[i].image = stored[i].image;
     views[i].mask = stored[i].mask;
   }
   views_.upload(std::as_bytes(std::span(views)));
 }
 
-Tensor Batches::render(const Tensor& normalization, const Tensor& input) const {
+Tensor Batches::render(const Tensor& normalization, const Tensor& input, int pass) const {
   Tensor labels = planes_ > 0 ? Tensor::empty(input.shape().with(-1, planes_), DType::u8, input.device()) : Tensor();
-  kernels::render_views(views_, format_, normalization, input, labels);
+  kernels::render_views(views_.slice(pass * images_per_pass(), images_per_pass()), format_, normalization, input,
+                        labels);
   return labels;
 }
 

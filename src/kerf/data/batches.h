@@ -26,8 +26,12 @@ class BatchOrder {
   std::vector<int> shuffled_;
 };
 
+/// The places in a batch whose images this rank takes, pass after pass. A UsageError unless all can take equally many.
+std::vector<int> own_places(int batch, int passes = 1);
+
 struct BatchOptions {
-  int batch = 8;
+  int batch = 8;   ///< of all ranks and passes together
+  int passes = 1;  ///< in which a step goes through its batch
   Framing framing;
   uint64_t seed = 0;
   /// This share of the windows is centred on a rare class, in an example that takes the place of the order's.
@@ -36,25 +40,29 @@ struct BatchOptions {
   std::optional<size_t> resident_bytes;
 };
 
-/// The training batches. Each is a function of the seed and the step alone, so a run can resume anywhere.
+/// The training batches. Each is a function of the seed and the step alone, so a run can resume anywhere, on
+/// any number of ranks. A rank loads and renders only its own part.
 class Batches {
  public:
   Batches(const Examples& examples, const BatchOptions& options, Device device);
 
   const BatchOptions& options() const { return options_; }
   int steps_per_epoch() const { return order_.steps_per_epoch(); }
+  /// In this rank.
+  int images_per_pass() const { return static_cast<int>(places_.size()) / options_.passes; }
   bool is_streaming() const { return store_->is_streaming(); }
 
   /// The host's part of a step: draws its views and sends them to the device.
   void select(int64_t step);
-  /// The device's part, which a graph may capture: fills `input` with the selected views, and gives their labels.
-  Tensor render(const Tensor& normalization, const Tensor& input) const;
+  /// The device's part, which a graph may capture: fills `input` with a pass's selected views, and gives their labels.
+  Tensor render(const Tensor& normalization, const Tensor& input, int pass = 0) const;
 
  private:
   BatchOptions options_;
   kernels::PixelFormat format_;
   int planes_;
   std::vector<Size> sizes_;
+  std::vector<int> places_;
   BatchOrder order_;
   std::shared_ptr<const RareSpots> rare_spots_;
   std::unique_ptr<ExampleStore> store_;
