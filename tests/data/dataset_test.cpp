@@ -8,7 +8,7 @@
 #include "kerf/data/colors.h"
 #include "kerf/data/label_pair.h"
 
-#include "support/support.h"
+#include "data/data_folder.h"
 
 namespace kerf {
 namespace {
@@ -17,7 +17,6 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Bytes = std::vector<uint8_t>;
 using Strings = std::vector<std::string>;
 
 constexpr Color kBlack = {0, 0, 0};
@@ -25,41 +24,9 @@ constexpr Color kWhite = {255, 255, 255};
 constexpr Color kRed = {128, 0, 0};
 constexpr Color kGreen = {0, 128, 0};
 
-class Data : public testing::Test {
- protected:
-  void write(const std::string& name, const std::string& text) { write_file(root_ / name, text); }
-  void png(const std::string& name, const Tensor& pixels) { write(name, encode_png(pixels)); }
-  /// No two are the same.
-  void image(const std::string& name, Size size = {2, 2}, int channels = 1) {
-    png(name, Tensor::from(Bytes(size.area() * channels, ++images_), {size.height, size.width, channels}));
-  }
-  void mask(const std::string& name, const Bytes& values, const std::vector<Color>& palette = {}) {
-    write(name, encode_png(Tensor::from(values, {2, 2, std::ssize(values) / 4}), palette));
-  }
-  void pair(const std::string& stem, const Bytes& values, const std::vector<Color>& palette = {}) {
-    image("images/" + stem + ".png");
-    mask("masks/" + stem + ".png", values, palette);
-  }
-  void pair(const std::string& stem, const Tensor& values) {
-    image("images/" + stem + ".png", values.nhwc().size());
-    png("masks/" + stem + ".png", values);
-  }
-
-  Dataset open(const DataOptions& options = {}, const std::string& file = "") {
-    return Dataset::open(root_ / file, options);
-  }
-  Bytes labels(int index, const DataOptions& options = {}) { return open(options).mask(index).to_vector<uint8_t>(); }
-  std::string refusal(const DataOptions& options = {}, const std::string& file = "") {
-    return error_of([&] { open(options, file); });
-  }
-
-  TemporaryFolder root_;
-  uint8_t images_ = 0;
-};
-
 /// 32 x 32, with each row as `at` gives it.
 Tensor columns(const std::function<int(int)>& at) {
-  Bytes values(32 * 32);
+  std::vector<uint8_t> values(32 * 32);
   for (size_t i = 0; i < values.size(); ++i) values[i] = at(i % 32);
   return Tensor::from(values, {32, 32, 1});
 }
@@ -89,6 +56,7 @@ TEST_F(Data, EachLayoutPairsItsFiles) {
       image(name(patterns[0]));
       mask(name(patterns[1]), {0, 0, 0, images_});
     }
+    fs::create_directories(root_ / "images/empty");
     for (const char* litter : {".DS_Store", "images/._1.jpg", "__MACOSX/images/1.jpg"}) write(litter, "litter");
     const Dataset data = Dataset::open(root_.path(), {}, {.cache_bytes = 16});
     ASSERT_EQ(data.size(), 5);
@@ -267,6 +235,15 @@ TEST_F(Data, NamesMatchHoweverUnicodeSpellsThem) {
   image("caf\u00e9.png");
   write("t.csv", "image,label,rle\rcafe\u0301.png,\u00c9clat,1 1\rcafe\u0301.png,e\u0301clat,2 1\r");
   EXPECT_THAT(open({}, "t.csv").samples()[0].pixels, ElementsAre(2));
+}
+
+TEST_F(Data, AListTakesAnyNamesAndAFaultInValidationAloneStops) {
+  for (const char* stem : {"weed (272)", "雑草"}) pair(stem, {0, 1, 0, 0});
+  write("train.txt", "images/weed (272).png masks/weed (272).png\n");
+  write("val.txt", "images/雑草.png masks/雑草.png\n");
+  EXPECT_EQ(open().samples()[open().split().val.at(0)].name, "images/雑草.png");
+  image("images/雑草.png", {2, 3});
+  EXPECT_THAT(refusal(), AllOf(HasSubstr("masks/雑草.png is 2x2"), HasSubstr("images/雑草.png is 3x2")));
 }
 
 TEST_F(Data, ImagesOutsideTheLayoutAreReported) {

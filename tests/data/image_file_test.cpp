@@ -352,6 +352,35 @@ TEST_F(ImageFiles, TiffDropsAFourthBandOnlyIfItIsAlpha) {
   }
 }
 
+TEST_F(ImageFiles, SignedAndWideTiffSamplesKeepTheirValues) {
+  const auto row_of = [&]<class T>(std::vector<T> samples, int format) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(samples.data());
+    return packed_tiff_of({1, 1, 2, 1}, 8 * sizeof(T), {bytes, bytes + 2 * sizeof(T)},
+                          {{TIFFTAG_SAMPLEFORMAT, format}});
+  };
+  const auto values = [&](const std::string& file) { return to_doubles(read(file).pixels); };
+  EXPECT_THAT(values(row_of(std::vector<int8_t>{-3, 100}, SAMPLEFORMAT_INT)), ElementsAre(-3, 100));
+  EXPECT_THAT(values(row_of(std::vector<int16_t>{-1024, 3071}, SAMPLEFORMAT_INT)), ElementsAre(-1024, 3071));
+  EXPECT_THAT(values(row_of(std::vector<uint32_t>{1, 70000}, SAMPLEFORMAT_UINT)), ElementsAre(1, 70000));
+  EXPECT_THAT(values(row_of(std::vector<double>{0.5, -2}, SAMPLEFORMAT_IEEEFP)), ElementsAre(0.5, -2));
+
+  row_of(std::vector<int64_t>{0, 300}, SAMPLEFORMAT_INT);
+  EXPECT_THAT(to_doubles(read_mask_file(path, false).values), ElementsAre(0, 300));
+  row_of(std::vector<int32_t>{-1, 2}, SAMPLEFORMAT_INT);
+  EXPECT_THAT(error_of([&] { read_mask_file(path, false); }), HasSubstr("holds the value -1"));
+}
+
+TEST_F(ImageFiles, ATiffsNoDataValueIsAGap) {
+  const std::string file = tiff_of([](TIFF* tiff) {
+    static char name[] = "GDALNoDataValue";
+    const TIFFFieldInfo field{TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, name};
+    TIFFMergeFieldInfo(tiff, &field, 1);
+    TIFFSetField(tiff, TIFFTAG_GDAL_NODATA, "-9999");
+    write_tiff_page(tiff, Tensor::from(std::vector<float>{-9999, -12}, {1, 2, 1}), {});
+  });
+  EXPECT_THAT(to_doubles(read(file).pixels), ElementsAre(testing::IsNan(), -12));
+}
+
 TEST_F(ImageFiles, TiffSkipsOverviewsButNamesWhatItCannotRead) {
   const Tensor pixels = noise({4, 4, 4}, DType::u16);
   const auto two_pages = [&](int second_kind) {
@@ -362,8 +391,8 @@ TEST_F(ImageFiles, TiffSkipsOverviewsButNamesWhatItCannotRead) {
   };
   EXPECT_EQ(to_doubles(read(two_pages(FILETYPE_REDUCEDIMAGE)).pixels), to_doubles(pixels));
   EXPECT_THAT(refusal_of(two_pages(FILETYPE_PAGE)), HasSubstr("2 pages"));
-  EXPECT_THAT(refusal_of(tiff_of(pixels, {{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT}})),
-              HasSubstr("4 band(s) of 16-bit signed"));
+  EXPECT_THAT(refusal_of(tiff_of(pixels, {{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}})),
+              HasSubstr("4 band(s) of 16-bit float"));
   EXPECT_THAT(refusal_of(tiff_of(pixels, {{TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_SEPARATED}})), HasSubstr("CMYK"));
 }
 

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/labels/class_map.h"
 #include "kerf/data/labels/color_table.h"
 #include "kerf/data/layouts/reading.h"
+#include "kerf/data/split.h"
+#include "kerf/tensor/labels.h"
 
 namespace kerf::label_readers {
 
@@ -35,6 +39,7 @@ inline bool is_sound(const Readings& readings, const Tree& tree) {
     for (const Region& region : entry.regions) {
       int64_t end = 0;
       for (const Run& run : region.runs(kSize)) {
+        if (readings.front().layout == Layout::csv) require_run_fits(run, kSize);  // a table need not give the size
         promise(run.start >= end && run.length >= 0 && run.end() <= kSize.area(), "runs ascend within the image");
         end = run.end();
       }
@@ -66,6 +71,74 @@ inline bool name_list(std::string_view text, const fs::path& folder) {
   }
   apply_name_lists(tree, reading);
   return is_sound({reading}, tree);
+}
+
+inline bool pair_table(std::string_view text, const fs::path& folder) {
+  const Tree tree = tree_with(folder, "train.csv", text);
+  return is_sound(read_lists(tree, {}), tree);
+}
+
+inline bool run_length_table(std::string_view text, const fs::path& folder) {
+  const Tree tree = tree_with(folder, "runs.csv", text);
+  return is_sound(read_run_length_tables(tree, {}), tree);
+}
+
+inline bool class_names(std::string_view text, const fs::path& folder) {
+  Findings findings;
+  const std::vector<std::string> names = read_class_names(tree_with(folder, "classes.txt", text), findings);
+  promise(names.size() <= kMaxClasses && std::ranges::count(names, "") == 0, "each class has a name");
+  return !names.empty();
+}
+
+inline bool nnunet(std::string_view text, const fs::path& folder) {
+  Tree tree = tree_with(folder, "dataset.json", text);
+  tree.images = {"imagesTr/a_0000.png", "labelsTr/a.png"};
+  const Readings readings = read_nnunet(tree, {});
+  promise(readings.at(0).names.size() <= kMaxClasses, "the classes are within the limit");
+  return is_sound(readings, tree);
+}
+
+inline bool split_table(std::string_view text, const fs::path& folder) {
+  const Sample samples[] = {{.name = "images/a.png"}};
+  const auto split = load_split(folder / tree_with(folder, "split.csv", text).others.front(), samples);
+  promise(!split || split->named("all").size() == 1, "an image is in one split");
+  return split.has_value();
+}
+
+/// Each line is the name of an image or a mask.
+inline bool file_names(std::string_view text, const fs::path& folder) {
+  constexpr size_t kLongestListing = 1000;
+  std::set<fs::path> files;
+  for (const std::string& line : split(text.substr(0, kLongestListing), '\n')) {
+    const fs::path file = fs::path(line).lexically_normal();
+    if (is_image_name(file) && file.is_relative() && !file.native().starts_with("..")) files.insert(file);
+  }
+  const Tree tree{.root = folder, .label_root = folder, .images = {files.begin(), files.end()}};
+  bool is_read = false;
+  for (const auto layout : {read_folders, read_beside, read_voc, read_cityscapes, read_mvtec, read_nnunet}) {
+    for (Reading& reading : layout(tree, {})) {
+      finish(reading, {});
+      for (Entry& entry : reading.entries) entry.regions.clear();  // their files do not exist
+      is_read = is_sound({reading}, tree) || is_read;
+    }
+  }
+  return is_read;
+}
+
+/// The first line is --map, and the second --fractions.
+inline bool options(std::string_view text, const fs::path&) {
+  constexpr size_t kLongestOptions = 200;
+  const std::vector<std::string> lines = split(text.substr(0, kLongestOptions), '\n');
+  const ClassMap map({.map = split(lines.front(), ',')});
+  for (const ClassMap::Rule& rule : map.rules()) {
+    const std::optional<std::pair<int, int>> range = parse_range(rule.from);
+    if (!range || range->first > range->second || range->first > 1000000) continue;
+    promise(map.target(fmt::to_string(range->first)).has_value(), "a rule applies to its first value");
+  }
+  const std::vector<Sample> samples{{.name = "a", .digest = 1}, {.name = "b", .digest = 2}, {.name = "c", .digest = 3}};
+  const Split drawn = make_split(samples, {.fractions = lines.size() > 1 ? lines[1] : ""}, 0);
+  promise(drawn.named("all") == std::vector{0, 1, 2}, "each image is in one split");
+  return true;
 }
 
 inline bool color_table(std::string_view text, const fs::path& folder) {
@@ -115,7 +188,10 @@ struct Reader {
   }
 };
 
-inline constexpr Reader kAll[] = {{"coco.json", coco},      {"labelme.json", labelme},   {"pairs.txt", pair_list},
-                                  {"names.txt", name_list}, {"colors.csv", color_table}, {"glob.txt", glob}};
+inline constexpr Reader kAll[] = {
+    {"coco.json", coco},          {"labelme.json", labelme}, {"pairs.txt", pair_list},   {"names.txt", name_list},
+    {"colors.csv", color_table},  {"glob.txt", glob},        {"pairs.csv", pair_table},  {"runs.csv", run_length_table},
+    {"classes.txt", class_names}, {"dataset.json", nnunet},  {"split.csv", split_table}, {"files.txt", file_names},
+    {"options.txt", options}};
 
 }  // namespace kerf::label_readers

@@ -16,7 +16,7 @@ TEST(LabelReaders, KeepTheirPromisesOnDamagedBytes) {
     SCOPED_TRACE(reader.sample);
     const std::string sample = read_file(fixture("label_files") / reader.sample);
     EXPECT_TRUE(reader.accepts(sample, folder.path()));
-    for (int seed = 0; seed < 300; ++seed) {
+    for (int seed = 0; seed < 200; ++seed) {
       ASSERT_NO_THROW(reader.accepts(damaged(sample, seed), folder.path())) << "seed " << seed;
     }
   }

@@ -1,4 +1,4 @@
-// The readers of COCO and LabelMe files, lists, colour tables and globs. Each of them gets every input, so the files
+// The readers of label files, lists, tables, files' names and options. Each of them gets every input, so the files
 // in tests/fixtures/label_files seed the corpus as they are.
 
 #include <unistd.h>

@@ -5,6 +5,7 @@
 #include "kerf/base/parallel.h"
 #include "kerf/data/image_file.h"
 #include "kerf/data/labels/class_map.h"
+#include "kerf/data/layouts/label_json.h"
 #include "kerf/data/layouts/names.h"
 #include "kerf/data/survey.h"
 #include "kerf/tensor/labels.h"
@@ -62,6 +63,11 @@ std::string difference(const Survey& first, const Survey& second) {
 }
 
 [[noreturn]] void fail_without_layout(const fs::path& path) {
+  if (has_extension(path, ".json") && !fs::is_directory(path)) {
+    Findings damage;
+    report_damaged_json({&path, 1}, damage);
+    damage.require_no_problems();
+  }
   require(fs::is_directory(path), "{} is not a run-length CSV, COCO or LabelMe JSON, or a list of images and masks",
           path);
   std::vector<std::string> images;
@@ -80,7 +86,8 @@ std::string difference(const Survey& first, const Survey& second) {
   require(!images.empty(), "no images in {}; expected PNG, JPEG, BMP or TIFF files", path);
   fail(
       "found no labels for the {} in {} ({}). Expected images/ beside masks/, a.jpg beside a_mask.png, Pascal VOC, "
-      "Cityscapes, lists, COCO, LabelMe or a run-length CSV.{} For other layouts, pass --images GLOB --masks GLOB",
+      "Cityscapes, MVTec AD, nnU-Net, lists, COCO, LabelMe or a run-length CSV.{} For other layouts, pass --images "
+      "GLOB --masks GLOB",
       count_of(std::ssize(images), "image"), path, list_some(images, 3), tables);
 }
 
@@ -89,13 +96,16 @@ std::string difference(const Survey& first, const Survey& second) {
 std::shared_ptr<Survey> survey_data(const fs::path& path, const DataOptions& options, const SurveyOptions& how) {
   Readings readings = find_readings(path, options);
   if (readings.empty()) fail_without_layout(path);
+  std::string ways;
+  for (const Reading& reading : readings) {
+    ways += fmt::format("\n  as {}: choose it with {}", reading.description, reading.selector);
+  }
   auto chosen = std::make_shared<Survey>(std::move(readings.front()), options, how);
   for (Reading& reading : std::span(readings).subspan(1)) {
     const Survey rival(std::move(reading), options, {});
     const std::string cause = difference(*chosen, rival);
-    require(cause.empty(), "{} can be read in two ways, and {}\n  as {}: choose it with {}\n  as {}: choose it with {}",
-            path, cause, chosen->reading.description, chosen->reading.selector, rival.reading.description,
-            rival.reading.selector);
+    require(cause.empty(), "{} can be read in {} ways, and {}{}", path, readings.size() == 2 ? "two" : "several", cause,
+            ways);
     chosen->reading.findings.note("the same labels follow from {}", rival.reading.description);
   }
   return chosen;

@@ -225,7 +225,7 @@ std::string split_meant_by(std::string_view word) {
   }
   if (name == "train" || name == "training") return "train";
   if (name == "val" || name == "valid" || name == "validation" || name == "dev" || name == "eval") return "val";
-  return name == "test" || name == "testing" ? "test" : "";
+  return name == "test" || name == "testing" || name == "holdout" ? "test" : "";
 }
 
 }  // namespace kerf

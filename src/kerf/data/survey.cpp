@@ -55,6 +55,7 @@ struct Survey::FirstLook {
   MaskFile mask;  ///< without its values, if the cache had no room for them
   std::vector<std::string> unreadable;
   std::string fault;
+  bool is_turned = false;
 };
 
 Survey::Survey(Reading source, DataOptions options, const SurveyOptions& how)
@@ -74,6 +75,11 @@ Survey::Survey(Reading source, DataOptions options, const SurveyOptions& how)
     });
   }
   drop_faulty(looks);
+
+  if (const int64_t turned = std::ranges::count_if(looks, &FirstLook::is_turned); turned > 0) {
+    reading.findings.note("{} turned upright by the EXIF orientation (--ignore-exif keeps them as stored)",
+                          count_of(turned, "image"));
+  }
 
   std::vector<ImageSummary> images;
   for (const FirstLook& look : looks) {
@@ -119,6 +125,7 @@ Survey::FirstLook Survey::look_at(const Entry& entry) const {
   if (picture.pixels) {
     look.image = summarise_image(picture.pixels, entry.image);
     look.sample.digest = digest_of_picture(picture.pixels);
+    look.is_turned = picture.orientation != 1 && !resolved.ignore_exif;
     look.sample.gaps = std::ssize(picture.gaps);
     cache.keep(image_key(entry), picture.pixels);
   }

@@ -46,6 +46,10 @@ struct Survey {
 /// Surveys the one way to read `path`. Several that agree are one; several that differ, or none, are an Error.
 std::shared_ptr<Survey> survey_data(const fs::path& path, const DataOptions& options, const SurveyOptions& how);
 
+/// These add to the survey's findings. It must have samples.
+void doubt_labels(Survey& survey);
+void doubt_split(const Split& split, Survey& survey);
+
 /// The labels of a reading's regions, in class order.
 std::vector<std::string> labels_of(const Reading& reading);
 

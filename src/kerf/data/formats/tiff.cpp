@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include <tiffio.h>
 
 #include "kerf/base/error.h"
+#include "kerf/base/text.h"
 #include "kerf/data/formats/formats.h"
 
 namespace kerf {
@@ -76,40 +78,58 @@ void require_one_page(const Tiff& tiff) {
   tiff.check(TIFFSetDirectory(tiff, 0) != 0);
 }
 
-DType sample_type(const Tiff& tiff) {
-  const int bits = tiff.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE);
-  const int format = tiff.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT);
-  if (format == SAMPLEFORMAT_UINT && bits <= 16) return bits <= 8 ? DType::u8 : DType::u16;
-  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return DType::f32;
-  constexpr std::array kFormats = {"unknown", "unsigned", "signed", "float"};
-  fail("it is a TIFF of {} band(s) of {}-bit {} samples. Save it with 8 or 16 unsigned bits, or as 32-bit float",
-       tiff.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL), bits, kFormats[format < std::ssize(kFormats) ? format : 0]);
+template <class Stored, class Wanted = Stored>
+Wanted whole_sample(const uint8_t* row, int64_t index) {
+  Stored sample;
+  std::memcpy(&sample, row + index * sizeof(Stored), sizeof(Stored));
+  return static_cast<Wanted>(sample);
 }
 
 /// A row's sample. Those that fill no whole type are packed, with the highest bit first.
 template <class T>
 T sample_at(const uint8_t* row, int64_t index, int bits) {
+  if (bits == 8 * sizeof(T)) return whole_sample<T>(row, index);
   T sample{};
-  if (bits == 8 * sizeof(T)) {
-    std::memcpy(&sample, row + index * sizeof(T), sizeof(T));
-  } else {
-    for (int64_t bit = index * bits; bit < (index + 1) * bits; ++bit) {
-      sample = 2 * sample + (row[bit / 8] >> (7 - bit % 8) & 1);
-    }
+  for (int64_t bit = index * bits; bit < (index + 1) * bits; ++bit) {
+    sample = 2 * sample + (row[bit / 8] >> (7 - bit % 8) & 1);
   }
   return sample;
 }
 
+/// The samples that become floats: all but unsigned ones of up to 16 bits.
+struct FloatSamples {
+  int format;
+  int bits;
+  float (*at)(const uint8_t* row, int64_t index);
+};
+
+constexpr FloatSamples kFloatSamples[] = {
+    {SAMPLEFORMAT_IEEEFP, 32, whole_sample<float>},         {SAMPLEFORMAT_IEEEFP, 64, whole_sample<double, float>},
+    {SAMPLEFORMAT_UINT, 32, whole_sample<uint32_t, float>}, {SAMPLEFORMAT_UINT, 64, whole_sample<uint64_t, float>},
+    {SAMPLEFORMAT_INT, 8, whole_sample<int8_t, float>},     {SAMPLEFORMAT_INT, 16, whole_sample<int16_t, float>},
+    {SAMPLEFORMAT_INT, 32, whole_sample<int32_t, float>},   {SAMPLEFORMAT_INT, 64, whole_sample<int64_t, float>}};
+
+const FloatSamples& float_samples(const Tiff& tiff) {
+  const int bits = tiff.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const int format = tiff.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  for (const FloatSamples& samples : kFloatSamples) {
+    if (samples.format == format && samples.bits == bits) return samples;
+  }
+  constexpr std::array kFormats = {"unknown", "unsigned", "signed", "float"};
+  fail("it is a TIFF of {} band(s) of {}-bit {} samples. Save it as integers of 8, 16 or 32 bits, or as 32-bit float",
+       tiff.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL), bits, kFormats[format < std::ssize(kFormats) ? format : 0]);
+}
+
 /// A file is cut into strips or tiles, which hold either all bands or one.
-template <class T>
-void read_pieces(const Tiff& tiff, int bits, const Tensor& pixels) {
+template <class T, class Sample>
+void read_pieces(const Tiff& tiff, int bits, const Tensor& pixels, Sample sample) {
   const Nhwc image = pixels.nhwc();
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
   const int64_t width = is_tiled ? tiff.tag<uint32_t>(TIFFTAG_TILEWIDTH) : image.w;
   const int64_t height = is_tiled ? tiff.tag<uint32_t>(TIFFTAG_TILELENGTH)
                                   : std::min<int64_t>(tiff.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP), image.h);
   const int bands = tiff.tag<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? 1 : image.c;
-  const Tensor piece = allocate_image(height, width, bands, pixels.dtype());
+  const Tensor piece = allocate_image(height, width, bands * ceil_div(bits, 8), DType::u8);
   const int64_t row_bytes = (width * bands * bits + 7) / 8;
   const auto decode = is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
   T* const samples = pixels.data<T>();
@@ -125,12 +145,45 @@ void read_pieces(const Tiff& tiff, int bits, const Tensor& pixels) {
           const auto* row = reinterpret_cast<const uint8_t*>(piece.bytes() + y * row_bytes);
           T* pixel = samples + image.offset(0, top + y, left) + first_band;
           for (int64_t x = 0; x < columns; ++x, pixel += image.c) {
-            for (int band = 0; band < bands; ++band) pixel[band] = sample_at<T>(row, x * bands + band, bits);
+            for (int band = 0; band < bands; ++band) pixel[band] = sample(row, x * bands + band);
           }
         }
       }
     }
   }
+}
+
+/// GIS programs fill what was not measured with a value such as -9999, and name it in a tag. It becomes NaN.
+void mark_missing_data(const Tiff& tiff, const Tensor& pixels) {
+  const TIFFField* field = TIFFFindField(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII);
+  if (field == nullptr) return;
+  uint32_t count = 0;
+  const char* text = nullptr;
+  if (TIFFFieldPassCount(field) != 0) {  // where libtiff does not know the tag
+    TIFFGetField(tiff, TIFFTAG_GDAL_NODATA, &count, &text);
+  } else if (TIFFGetField(tiff, TIFFTAG_GDAL_NODATA, &text) != 0) {
+    count = std::strlen(text);
+  }
+  const double missing = parse_number<double>({text, std::find(text, text + count, '\0')}).value_or(0);
+  // Masks often name 0 or 255, which mean something else there.
+  if (missing < 0) std::ranges::replace(pixels.span<float>(), static_cast<float>(missing), NAN);
+}
+
+void read_samples(const Tiff& tiff, int bits, const Tensor& pixels) {
+  if (pixels.dtype() == DType::f32) {
+    read_pieces<float>(tiff, bits, pixels, float_samples(tiff).at);
+    mark_missing_data(tiff, pixels);
+    return;
+  }
+  dispatch<uint8_t, uint16_t>(pixels.dtype(), [&]<class T>() {
+    read_pieces<T>(tiff, bits, pixels, [bits](const uint8_t* row, int64_t at) { return sample_at<T>(row, at, bits); });
+  });
+}
+
+DType sample_type(const Tiff& tiff) {
+  const int bits = tiff.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  if (tiff.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT || bits > 16) return DType::f32;
+  return bits <= 8 ? DType::u8 : DType::u16;
 }
 
 bool has_alpha(const Tiff& tiff) {
@@ -185,7 +238,7 @@ ImageFile decode_tiff(std::string_view bytes) {
                  .orientation = tiff.tag<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT)};
   file.pixels =
       allocate_image(tiff.tag<uint32_t>(TIFFTAG_IMAGELENGTH), tiff.tag<uint32_t>(TIFFTAG_IMAGEWIDTH), bands, dtype);
-  dispatch<uint8_t, uint16_t, float>(dtype, [&]<class T>() { read_pieces<T>(tiff, file.bits, file.pixels); });
+  read_samples(tiff, file.bits, file.pixels);
   if (colors == PHOTOMETRIC_PALETTE) file.palette = palette_of(tiff, file.bits);
   if (colors == PHOTOMETRIC_MINISWHITE) invert(file.pixels, file.bits);
   return file;

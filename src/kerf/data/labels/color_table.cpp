@@ -14,29 +14,34 @@
 namespace kerf {
 namespace {
 
-struct NamedColor {
-  std::string name;
-  Color color;
-};
+/// Where the colour stands in a row: one cell, or red, green and blue.
+using ColorColumns = std::vector<size_t>;
 
-/// The colour may stand in any column, or in three. The name is the first other cell that is not a row's number.
-std::optional<NamedColor> parse_row(std::vector<std::string> cells) {
-  std::erase(cells, "");
-  for (const int width : {1, 3}) {
-    for (int first = static_cast<int>(cells.size()) - width; first >= 0; --first) {
-      const std::optional<Color> color =
-          parse_color(fmt::to_string(fmt::join(std::span(cells).subspan(first, width), " ")));
-      // Without its #, a word such as "facade" is a colour only in the last place.
-      const bool is_doubtful =
-          width == 1 && cells[first].find_first_of("# ") == std::string::npos && first + 1 < std::ssize(cells);
-      if (!color || is_doubtful) continue;
-      cells.erase(cells.begin() + first, cells.begin() + first + width);
-      if (cells.empty()) return NamedColor{color_text(*color), *color};
-      const auto name = std::ranges::find_if(cells, [](const std::string& cell) { return !parse_number<int>(cell); });
-      return NamedColor{std::string(cell_text(name == cells.end() ? cells.front() : *name)), *color};
-    }
+std::optional<Color> color_at(const CsvRow& row, const ColorColumns& columns) {
+  std::string text;
+  for (const size_t column : columns) {
+    if (column >= row.cells.size()) return {};
+    text += row.cells[column] + " ";
   }
-  return {};
+  return parse_color(text);
+}
+
+bool has_hash(const CsvRow& row, const ColorColumns& columns) { return row.cells[columns.front()].starts_with('#'); }
+
+/// The places that hold a colour, in the most telling spelling that the row has.
+std::vector<ColorColumns> places_of_colors(const CsvRow& row) {
+  std::vector<ColorColumns> marked;
+  std::vector<ColorColumns> triples;
+  for (size_t column = 0; column < row.cells.size(); ++column) {
+    const bool is_marked = row.cells[column].find_first_of("# ") != std::string::npos;
+    if (is_marked && color_at(row, {column})) marked.push_back({column});
+    const ColorColumns triple{column, column + 1, column + 2};
+    if (color_at(row, triple) && !color_at(row, {column}) && !row.cells[column].empty()) triples.push_back(triple);
+  }
+  if (!marked.empty()) return marked;
+  // Without its #, a word such as "facade" is a colour only in the last place.
+  const ColorColumns last{row.cells.size() - 1};
+  return triples.empty() && color_at(row, last) ? std::vector<ColorColumns>{last} : triples;
 }
 
 std::optional<size_t> column_named(const CsvRow& header, std::initializer_list<std::string_view> words) {
@@ -45,61 +50,94 @@ std::optional<size_t> column_named(const CsvRow& header, std::initializer_list<s
   return found == header.cells.end() ? std::nullopt : std::optional<size_t>(found - header.cells.begin());
 }
 
-bool is_header(const CsvRow& row) {
-  return column_named(row, {"color", "colour", "rgb", "hex"}) ||
-         (column_named(row, {"r", "red"}) && column_named(row, {"b", "blue"}));
+/// None if the row is no header.
+ColorColumns named_color_columns(const CsvRow& header) {
+  const std::optional<size_t> red = column_named(header, {"r", "red"});
+  const std::optional<size_t> green = column_named(header, {"g", "green"});
+  const std::optional<size_t> blue = column_named(header, {"b", "blue"});
+  if (red && green && blue) return {*red, *green, *blue};
+  const std::optional<size_t> whole = column_named(header, {"color", "colour", "rgb", "hex"});
+  return whole ? ColorColumns{*whole} : ColorColumns{};
 }
 
-/// Where the header names the channels, they may stand in any order and among other numbers.
-void join_channels(const CsvRow& header, std::span<CsvRow> rows) {
-  const std::optional<size_t> columns[] = {column_named(header, {"r", "red"}), column_named(header, {"g", "green"}),
-                                           column_named(header, {"b", "blue"})};
-  for (CsvRow& row : rows) {
-    if (!std::ranges::all_of(columns, [&](auto column) { return column && *column < row.cells.size(); })) continue;
-    std::string color;
-    for (const std::optional<size_t> column : columns) color += std::exchange(row.cells[*column], "") + " ";
-    std::erase(row.cells, "");
-    row.cells.emplace_back(trim(color));
+std::optional<int> number_at(const CsvRow& row, size_t column) {
+  return column < row.cells.size() ? parse_number<int>(row.cells[column]) : std::nullopt;
+}
+
+/// Where no header says. Of four numbers, the first must number the rows; else the last may as well be an alpha.
+ColorColumns guess_color_columns(std::span<const CsvRow> rows, const fs::path& file) {
+  std::vector<ColorColumns> places = places_of_colors(rows.front());
+  if (places.empty()) return {};
+  const auto is_no_step = [column = places.front().front()](const CsvRow& row, const CsvRow& next) {
+    return number_at(next, column) != number_at(row, column).value_or(0) + int64_t{1};
+  };
+  if (places.size() == 2 && std::ranges::adjacent_find(rows, is_no_step) == rows.end()) return places.back();
+  require(places.size() == 1,
+          "{}, line {}: several columns may be the colour. Add a header that names r, g and b, or color", file,
+          rows.front().line);
+  return places.front();
+}
+
+/// The first cell that is neither the colour nor a row's number, or else such a number, or "".
+std::string name_in(CsvRow row, const ColorColumns& columns) {
+  for (const size_t column : columns) row.cells[column].clear();
+  std::erase(row.cells, "");
+  if (row.cells.empty()) return "";
+  const auto name = std::ranges::find_if(row.cells, [](const std::string& cell) { return !parse_number<int>(cell); });
+  return std::string(cell_text(name == row.cells.end() ? row.cells.front() : *name));
+}
+
+/// A spreadsheet's sums of three columns look like any colour.
+bool is_summary_name(const std::string& name) {
+  constexpr std::string_view kWords[] = {"total", "totals", "subtotal", "grand total", "sum", "average", "mean"};
+  return std::ranges::count(kWords, lowercase(name.substr(0, name.find(':')))) > 0;
+}
+
+/// Cuts the rows down to the classes, in their order, and finds their colours.
+ColorColumns take_header(std::vector<CsvRow>& rows, const fs::path& file) {
+  // All up to a header is a title. Without one, a first row that is no colour may be a misspelt class.
+  const auto has_color = [](const CsvRow& row) { return !places_of_colors(row).empty(); };
+  const auto is_header = [](const CsvRow& row) { return !named_color_columns(row).empty(); };
+  const auto first_color = std::ranges::find_if(rows, has_color);
+  const auto place = std::find_if(rows.begin(), first_color, is_header);
+  CsvRow header;
+  if (place != first_color) {
+    header = *place;
+    rows.erase(rows.begin(), place + 1);
   }
-}
+  require(!rows.empty(), "{} holds no rows of name,#RRGGBB", file);
 
-/// Where the rows are numbered, that is the order of the classes.
-void sort_by_id(const CsvRow& header, std::span<CsvRow> rows) {
-  const std::optional<size_t> column = column_named(header, {"id", "index", "value", "class_id", "label_id"});
-  if (!column) return;
-  std::ranges::stable_sort(rows, {}, [&](const CsvRow& row) {
-    return parse_number<int>(*column < row.cells.size() ? row.cells[*column] : "").value_or(kMaxClasses);
-  });
+  if (const std::optional<size_t> id = column_named(header, {"id", "index", "value", "class_id", "label_id"})) {
+    std::ranges::stable_sort(rows, {}, [&](const CsvRow& row) { return number_at(row, *id).value_or(kVoid + 1); });
+  }
+  if (ColorColumns named = named_color_columns(header); color_at(rows.front(), named)) return named;
+  for (CsvRow& row : rows) std::erase(row.cells, "");  // tabs that only line the columns up
+  return guess_color_columns(rows, file);
 }
 
 }  // namespace
 
 ColorTable read_color_table(const fs::path& file) {
   std::vector<CsvRow> rows = read_csv(file);
-  // All up to a header is a title. Without one, a first row that is no colour may be a misspelt class.
-  const auto first_color =
-      std::ranges::find_if(rows, [](const CsvRow& row) { return parse_row(row.cells).has_value(); });
-  const auto header = std::find_if(rows.begin(), first_color, is_header);
-  const std::span<CsvRow> classes(header == first_color ? rows.begin() : header + 1, rows.end());
-  if (header != first_color) {
-    sort_by_id(*header, classes);
-    join_channels(*header, classes);
-  }
-
+  const ColorColumns columns = take_header(rows, file);
   ColorTable table;
-  for (const CsvRow& row : classes) {
-    const std::optional<NamedColor> entry = parse_row(row.cells);
-    require(entry.has_value(), "{}, line {}: expected name,#RRGGBB or name,R,G,B from 0 to 255; got '{}'", file,
+  for (const CsvRow& row : rows) {
+    const std::optional<Color> color = color_at(row, columns);
+    require(color && has_hash(row, columns) == has_hash(rows.front(), columns),
+            "{}, line {}: expected name,#RRGGBB or name,R,G,B from 0 to 255, alike in all rows; got '{}'", file,
             row.line, list_some(row.cells));
-    require(!find_label(table.names, entry->name), "{}, line {}: the name '{}' stands twice", file, row.line,
-            entry->name);
-    require(!find_label(table.colors, color_text(entry->color)), "{}, line {}: the colour {} stands twice", file,
-            row.line, color_text(entry->color));
+    std::string name = name_in(row, columns);
+    require(!is_summary_name(name) && name.empty() == name_in(rows.front(), columns).empty(),
+            "{}, line {}: '{}' looks like a summary of the other rows. Remove it, or give the class another name", file,
+            row.line, list_some(row.cells));
+    if (name.empty()) name = color_text(*color);
+    require(!find_label(table.names, name), "{}, line {}: the name '{}' stands twice", file, row.line, name);
+    require(!find_label(table.colors, color_text(*color)), "{}, line {}: the colour {} stands twice", file, row.line,
+            color_text(*color));
     require(table.names.size() < kMaxClasses, "{} has more rows than the limit of {} classes", file, kMaxClasses);
-    table.names.push_back(entry->name);
-    table.colors.push_back(color_text(entry->color));
+    table.names.push_back(std::move(name));
+    table.colors.push_back(color_text(*color));
   }
-  require(!table.names.empty(), "{} holds no rows of name,#RRGGBB", file);
   return table;
 }
 

@@ -13,6 +13,7 @@ struct ColorTable {
 };
 
 /// A CSV with a row for each class in order: name,#RRGGBB or name,R,G,B, under a header or none.
+/// The colour stands in the same columns of every row.
 ColorTable read_color_table(const fs::path& file);
 
 /// A colour that is misspelt, or stands twice, is an Error.

@@ -37,7 +37,8 @@ Tensor to_whole_numbers(const Tensor& floats, const fs::path& path) {
   Tensor whole = Tensor::empty(floats.shape(), DType::u16);
   std::ranges::transform(floats.span<float>(), whole.data<uint16_t>(), [&](float value) {
     require(value >= 0 && value < kMaskValueCount && value == std::floor(value),
-            "{} holds the value {}; a mask holds whole numbers from 0 to 65535", path, value);
+            "{} holds the value {}; a mask holds whole numbers from 0 to 65535. Save unlabelled pixels as 255", path,
+            value);
     return static_cast<uint16_t>(value);
   });
   return whole;

@@ -291,6 +291,19 @@ void decide_mask_values(std::span<const MaskFile> masks, DataOptions& options, F
   if (options.mask_values == MaskValues::automatic) options.mask_values = MaskValues::index;
 }
 
+bool looks_like_labels(const fs::path& file) {
+  constexpr size_t kFew = 16;
+  try {
+    MaskFile mask = read_mask_file(file, /*ignore_exif=*/true);
+    std::ranges::sort(mask.levels, std::greater(), &Level::pixels);
+    int64_t filled = 0;
+    for (const Level& level : std::span(mask.levels).first(std::min(kFew, mask.levels.size()))) filled += level.pixels;
+    return mask.storage != MaskStorage::prediction && 10 * filled >= 9 * mask.values.nhwc().pixels();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool is_bright(const MaskFile& mask, const Level& level) {
   if (mask.storage == MaskStorage::prediction) return level.value > 0;
   return std::ranges::max(level.color) >= (is_zero_and_one(mask) ? 1 : 128);

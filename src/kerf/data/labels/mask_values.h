@@ -14,6 +14,10 @@ namespace kerf {
 /// edge counts. Throws an Error if they are ambiguous.
 void decide_mask_values(std::span<const MaskFile> masks, DataOptions& options, Findings& findings);
 
+/// Whether a file may be someone's labels: a few values fill it, unlike a photograph or a depth map, and it is not one
+/// of kerf's predictions.
+bool looks_like_labels(const fs::path& file);
+
 /// Whether a level is class 1 in a black-and-white mask. A file of 0 and 1 counts as one.
 bool is_bright(const MaskFile& mask, const Level& level);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kerf/base/error.h"
+#include "kerf/data/row_runs.h"
 
 namespace kerf {
 namespace {
@@ -139,6 +140,23 @@ std::vector<Run> fill_disc(Point centre, double radius, Size size) {
     const double rise = static_cast<double>(2 * y - first.y - last.y) / (last.y - first.y + 1);
     const double half = std::sqrt(1 - rise * rise) * (last.x - first.x + 1) / 2;
     rows.add(y, std::llround(std::ceil(middle - half)), std::llround(std::floor(middle + half)));
+  }
+  return std::move(rows.runs);
+}
+
+std::vector<Run> fill_box(Point first, Point last, const Tensor& bitmap, Size size) {
+  const Point box[] = {first, last};
+  const std::vector<Corner> corners = to_grid(box, size, 1, 0);
+  const Corner origin = corners.front();
+  const int64_t width = corners.back().x - origin.x + 1;
+  const int64_t height = corners.back().y - origin.y + 1;
+  const Nhwc shape = bitmap.nhwc();
+  require(width == shape.w && height == shape.h, "its mask is {}x{}, but its corners span {}x{} (width x height)",
+          shape.w, shape.h, width, height);
+  const uint8_t* pixels = bitmap.data<uint8_t>();
+  Rows rows{size};
+  for (const RowRun& run : narrow(whole_image(shape.size()), [&](int y, int x) { return pixels[y * width + x] > 0; })) {
+    rows.add(origin.y + run.row, origin.x + run.begin, origin.x + run.end - 1);
   }
   return std::move(rows.runs);
 }

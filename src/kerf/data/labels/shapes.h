@@ -21,6 +21,8 @@ std::vector<Run> fill_coco_polygon(std::span<const Point> points, Size size);
 std::vector<Run> fill_labelme_polygon(std::span<const Point> points, Size size);
 /// Along rows, too.
 std::vector<Run> fill_disc(Point centre, double radius, Size size);
+/// The pixels above 0 in a u8 [H, W, 1] bitmap, which must reach from the first corner to the last. Along rows.
+std::vector<Run> fill_box(Point first, Point last, const Tensor& bitmap, Size size);
 
 /// COCO's counts: lengths of background and foreground in turn, which must cover the image exactly.
 std::vector<Run> runs_of_counts(std::span<const int64_t> counts, Size size);

@@ -109,10 +109,9 @@ class CocoFile {
     const auto [known, is_new_file] = entry_of_file_.emplace(name, reading_.entries.size());
     slot->second = known->second;
     if (!is_new_file) return;
-    const std::string split = split_of_label_file(file_);
     reading_.entries.push_back({.name = name,
                                 .image = tree_.root / name,
-                                .split = split.empty() ? split_of_folders(name) : split,
+                                .split = split_of_image(name, file_),
                                 .size = size_in(image, "height", "width"),
                                 .size_origin = path_});
   }
@@ -153,16 +152,18 @@ Readings read_coco(const Tree& tree, const DataOptions&) {
   Readings parts;
   Findings damage;
   std::optional<ImageFinder> finder;
-  for_each_json(tree, "annotations", damage, [&](const fs::path& file, const json& document) {
+  const auto read_part = [&](const fs::path& file, const json& document) {
     const bool is_all_clean =
         document.contains("images") && document.at("annotations").empty() && !split_of_label_file(file).empty();
     if (!tree.is_label_file && !has_instance_masks(document) && !is_all_clean) return;
     if (!finder) finder.emplace(tree.images);
     parts.push_back(CocoFile(tree, file).read(document, *finder));
-  });
+  };
+  const std::vector<fs::path> other_files = for_each_json(tree, "annotations", damage, read_part);
+  if (parts.empty() && damage.problems.empty()) return {};
+  report_damaged_json(other_files, damage);
   Readings readings = join_parts(std::move(parts));
-  if (!damage.problems.empty() && readings.empty())
-    readings.push_back({.description = "COCO", .form = LabelForm::shapes});
+  if (readings.empty()) readings.push_back({.description = "COCO", .form = LabelForm::shapes});
   for (Reading& reading : readings) reading.findings.append(damage);
   return readings;
 }

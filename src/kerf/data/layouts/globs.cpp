@@ -60,9 +60,7 @@ Reading pair_on_wildcards(const std::vector<FoundFile>& images, const std::vecto
           "no image pairs with a mask: the wildcards match '{}' in {}, but '{}' in {}. They must match the same text",
           wildcard_key(images.front(), options.images), images.front().path, wildcard_key(masks.front(), options.masks),
           masks.front().path);
-  if (!orphans.empty()) {
-    reading.findings.warn("no image for {}: {}", count_of(std::ssize(orphans), "mask"), list_some(orphans));
-  }
+  warn_of_orphans(orphans, reading.findings);
   return reading;
 }
 
@@ -94,7 +92,7 @@ std::vector<FoundFile> find_images_from(const fs::path& root, const std::string&
 
 Reading read_globs(const fs::path& root, const DataOptions& options) {
   require<UsageError>(!options.images.empty() && !options.masks.empty(),
-                      "--images and --masks go together, unless the data is a label file");
+                      "--images needs --masks, unless the data is a label file; --masks alone needs a folder");
   const std::vector<FoundFile> masks = find_images_from(root, options.masks);
   std::vector<FoundFile> images = find_images_from(root, options.images);
 

@@ -6,7 +6,6 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
-#include "kerf/data/csv.h"
 #include "kerf/data/layouts/names.h"
 
 namespace kerf {
@@ -29,21 +28,38 @@ void require_shallow(std::string_view text) {
   }
 }
 
+nlohmann::json parse_label_json(const std::string& text) {
+  require(text.find('\0') == std::string::npos, "it is UTF-16, or not text at all. Save it as UTF-8");
+  require_shallow(text);
+  return nlohmann::json::parse(text);
+}
+
 }  // namespace
 
-void for_each_json(const Tree& tree, std::string_view key, Findings& findings,
-                   const std::function<void(const fs::path&, const nlohmann::json&)>& read) {
+std::vector<fs::path> for_each_json(const Tree& tree, std::string_view key, Findings& findings,
+                                    const std::function<void(const fs::path&, const nlohmann::json&)>& read) {
   const std::string quoted_key = fmt::format("\"{}\"", key);
+  std::vector<fs::path> others;
   for (const fs::path& file : tree.others) {
     if (!has_extension(file, ".json")) continue;
     const fs::path path = tree.label_root / file;
-    const std::string text = tree.is_label_file ? read_text_file(path) : read_file(path);
-    if (text.find(quoted_key) == std::string::npos) continue;
+    const std::string text = read_file(path);
+    if (text.find(quoted_key) == std::string::npos) {
+      others.push_back(path);
+      continue;
+    }
     gather_problems(path, findings, [&] {
-      require_shallow(text);
-      const nlohmann::json document = nlohmann::json::parse(text);
+      const nlohmann::json document = parse_label_json(text);
       if (document.contains(key)) read(file, document);
     });
+  }
+  return others;
+}
+
+void report_damaged_json(std::span<const fs::path> files, Findings& findings) {
+  for (const fs::path& file : files) {
+    const std::string origin = fmt::format("{} may hold labels, so mend it or move it away", file);
+    gather_problems(origin, findings, [&] { parse_label_json(read_file(file)); });
   }
 }
 

@@ -1,7 +1,8 @@
-// What COCO's and LabelMe's files share.
+// What the layouts with JSON files share.
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,9 +15,12 @@ namespace kerf {
 inline constexpr int kMaxJsonDepth = 64;
 
 /// Parses each JSON file of the tree that has `key`, and hands it to `read`. Whatever that throws becomes a problem
-/// that names the file. A file that is cut short before its key is noticed only if the user named it.
-void for_each_json(const Tree& tree, std::string_view key, Findings& findings,
-                   const std::function<void(const fs::path&, const nlohmann::json&)>& read);
+/// that names the file. Returns the paths of the other JSON files.
+std::vector<fs::path> for_each_json(const Tree& tree, std::string_view key, Findings& findings,
+                                    const std::function<void(const fs::path&, const nlohmann::json&)>& read);
+
+/// A file that is not JSON, such as one cut short before its key, may have held labels, and is a problem.
+void report_damaged_json(std::span<const fs::path> files, Findings& findings);
 
 /// Runs `read`, and turns its Error, or a JSON value of the wrong type, into a problem at `origin`.
 void gather_problems(const std::string& origin, Findings& findings, const std::function<void()>& read);

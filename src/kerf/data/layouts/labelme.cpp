@@ -3,10 +3,13 @@
 #include <cmath>
 #include <set>
 
+#include <boost/archive/iterators/binary_from_base64.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <nlohmann/json.hpp>
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/formats/formats.h"
 #include "kerf/data/labels/shapes.h"
 #include "kerf/data/layouts/label_json.h"
 #include "kerf/data/layouts/names.h"
@@ -17,6 +20,7 @@ namespace {
 using nlohmann::json;
 
 constexpr double kPenRadius = 5;  // with which LabelMe's own export draws points and lines
+constexpr std::string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
 
 std::vector<Run> fill_line(const std::vector<Point>& points, Size size) {
   std::vector<Run> runs;
@@ -50,10 +54,21 @@ std::vector<Run> fill_shape(const std::string& type, const std::vector<Point>& p
     const Point corners[] = {points[0], {points[1].x, points[0].y}, points[1], {points[0].x, points[1].y}};
     return fill_labelme_polygon(corners, size);
   }
-  require((type == "polygon" || type == "rectangle") && points.size() >= 3,
-          "cannot fill a '{}' of {}; expected a polygon, rectangle, circle, line or point", type,
+  require((type == "polygon" || type == "rectangle" || type == "oriented_rectangle") && points.size() >= 3,
+          "cannot fill a '{}' of {}; expected a polygon, rectangle, circle, line, point or mask", type,
           count_of(std::ssize(points), "point"));
   return fill_labelme_polygon(points, size);
+}
+
+/// A `mask` shape's two points are the corners of a box, which a PNG in base 64 fills.
+std::vector<Run> fill_mask(const std::string& encoded, const std::vector<Point>& box, Size size) {
+  using namespace boost::archive::iterators;
+  using Decoder = transform_width<binary_from_base64<std::string::const_iterator>, 8, 6>;
+  require(box.size() == 2 && encoded.size() % 4 == 0 && encoded.find_first_not_of(kBase64) == std::string::npos,
+          "expected a mask as two corners and a PNG in base 64");
+  const Tensor bitmap = decode_png(std::string(Decoder(encoded.begin()), Decoder(encoded.end()))).pixels;
+  require(bitmap.dtype() == DType::u8 && bitmap.nhwc().c == 1, "expected its mask as a grey PNG of 8 bits or fewer");
+  return fill_box(box[0], box[1], bitmap, size);
 }
 
 Region read_shape(const json& shape, const std::string& origin) {
@@ -63,6 +78,12 @@ Region read_shape(const json& shape, const std::string& origin) {
   const std::string type = has_type ? lowercase(text_of(shape["shape_type"])) : "polygon";
   const std::string label(trim(text_of(shape.at("label"))));
   require(!label.empty() && !shape["label"].is_null(), "a shape has no label");
+  if (type == "mask") {
+    const auto runs = [encoded = text_of(shape.at("mask")), points](Size size) {
+      return fill_mask(encoded, points, size);
+    };
+    return {label, origin, RunOrder::rows, runs};
+  }
   return {label, origin, RunOrder::rows, [type, points](Size size) { return fill_shape(type, points, size); }};
 }
 
@@ -81,7 +102,7 @@ Readings read_labelme(const Tree& tree, const DataOptions&) {
   Reading reading{.description = "LabelMe", .form = LabelForm::shapes};
   std::optional<ImageFinder> finder;
   std::set<fs::path> labelled;
-  for_each_json(tree, "shapes", reading.findings, [&](const fs::path& file, const json& document) {
+  const auto read_drawing = [&](const fs::path& file, const json& document) {
     if (!finder) finder.emplace(tree.images);
     const fs::path image = find_image(file, document, *finder);
     require(labelled.insert(image).second, "another file labels {} too. Keep one", image);
@@ -95,8 +116,10 @@ Readings read_labelme(const Tree& tree, const DataOptions&) {
           read_shape(shape, fmt::format("{}, shape {}", entry.size_origin, entry.regions.size() + 1)));
     }
     reading.entries.push_back(std::move(entry));
-  });
+  };
+  const std::vector<fs::path> other_files = for_each_json(tree, "shapes", reading.findings, read_drawing);
   if (reading.entries.empty() && reading.findings.problems.empty()) return {};
+  report_damaged_json(other_files, reading.findings);
   if (tree.is_label_file) return {std::move(reading)};
 
   // LabelMe saves no file for an image in which nothing was drawn, so that one may be clean, or not done yet.

@@ -22,6 +22,7 @@ constexpr std::string_view kMaskWords[] = {
 constexpr std::string_view kFillers[] = {"dir", "ground"};
 
 bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(letter)) != 0; }
+bool is_capital(char letter) { return std::isupper(static_cast<unsigned char>(letter)) != 0; }
 bool is_separator(char letter) { return kNameSeparators.find(letter) != std::string_view::npos; }
 
 Role role_of(const std::string& word) {
@@ -71,19 +72,34 @@ NameParts parse_name(std::string_view name) {
   return parts;
 }
 
-std::string split_of_folders(const fs::path& file) {
-  for (const fs::path& folder : file.parent_path()) {
-    if (std::string split = split_meant_by(parse_name(folder.native()).rest); !split.empty()) return split;
+std::string_view split_word_in(std::string_view name) {
+  for (; !name.empty(); name.remove_prefix(first_word(name).size())) {
+    const std::string_view word = first_word(name);
+    const std::string_view before_capital(word.begin(), std::find_if(word.begin() + 1, word.end(), is_capital));
+    for (const std::string_view part : {word, before_capital}) {
+      if (!split_meant_by(part).empty()) return part;
+    }
   }
   return "";
 }
 
-std::string split_of_label_file(const fs::path& file) {
-  const std::string stem = file.stem();
-  for (std::string_view left = stem; !left.empty(); left.remove_prefix(first_word(left).size())) {
-    if (std::string split = split_meant_by(first_word(left)); !split.empty()) return split;
+std::string split_of_folders(const fs::path& file) {
+  std::string found;
+  for (const fs::path& folder : file.parent_path()) {
+    const std::string split = split_meant_by(parse_name(folder.native()).rest);
+    if (!split.empty() && (found.empty() || found == "train")) found = split;
   }
-  return split_of_folders(file);
+  return found;
+}
+
+std::string split_of_label_file(const fs::path& file) {
+  const std::string split = split_meant_by(split_word_in(file.stem().native()));
+  return split.empty() ? split_of_folders(file) : split;
+}
+
+std::string split_of_image(const fs::path& image, const fs::path& label_file) {
+  const std::string split = split_of_label_file(label_file);
+  return split.empty() ? split_of_folders(image) : split;
 }
 
 std::string without_image_extension(std::string_view name) {

@@ -23,10 +23,15 @@ struct NameParts {
 /// "train_images" is {image, "train"}, "trainannot" is {mask, "train"} and "7-segmentation-mask" is {mask, "7"}.
 NameParts parse_name(std::string_view name);
 
-/// The split that a file's folders name, as in "train_images/a.png"; or "".
+/// The first word of a name that means a split, such as "Test" in "ISIC_Test_Input" or "TestA"; or "".
+std::string_view split_word_in(std::string_view name);
+/// The split that a file's folders name, as in "train_images/a.png"; or "". Training gives way to any other, as in
+/// "training_data/val/a.png".
 std::string split_of_folders(const fs::path& file);
 /// The split that a label file's own name gives, as in "instances_val2017.json", or else its folders.
 std::string split_of_label_file(const fs::path& file);
+/// The split of the label file that names an image, or else that of the image's folders.
+std::string split_of_image(const fs::path& image, const fs::path& label_file);
 
 /// The name without its extension, if that is an image's.
 std::string without_image_extension(std::string_view name);

@@ -68,11 +68,18 @@ Strings keys_of(std::span<const NamedFile> files, const std::function<std::strin
 
 std::string whole_key(const NamedFile& file) { return fs::path(file.folder) / file.stem; }
 
-/// As 7_sat.jpg with 7_mask.png, or img_7.jpg with mask_7.png.
+std::string without_split_suffix(const std::string& stem) {
+  const size_t cut = stem.find_last_of(kNameSeparators);
+  const std::string_view word = std::string_view(stem).substr(cut + 1);
+  return cut != std::string::npos && !word.empty() && split_word_in(word) == word ? stem.substr(0, cut) : stem;
+}
+
+/// As 7_sat.jpg with 7_mask.png, img_7.jpg with mask_7.png, or 7_test.jpg with 7_manual.png.
 std::vector<Match> match_bare_names(std::span<const NamedFile> images, std::span<const NamedFile> masks) {
   const size_t shared = images.size() > 1 ? common_suffix(keys_of(images, &NamedFile::stem)).size() : 0;
   const auto bare_key = [](const NamedFile& file, size_t suffix) {
-    return fmt::format("{}/{}", file.folder, parse_name(file.stem.substr(0, file.stem.size() - suffix)).rest);
+    const std::string bare = parse_name(file.stem.substr(0, file.stem.size() - suffix)).rest;
+    return fmt::format("{}/{}", file.folder, without_split_suffix(bare));
   };
   return match_keys(keys_of(images, [&](const NamedFile& image) { return bare_key(image, shared); }),
                     keys_of(masks, [&](const NamedFile& mask) { return bare_key(mask, 0); }));
@@ -185,8 +192,7 @@ class Pairing {
     for (size_t mask = 0; mask < masks_.size(); ++mask) {
       if (!is_matched[mask]) orphans.push_back(masks_[mask].name);
     }
-    if (orphans.empty()) return;
-    reading_.findings.warn("no image for {}: {}", count_of(std::ssize(orphans), "mask"), list_some(orphans));
+    warn_of_orphans(orphans, reading_.findings);
   }
 
   std::span<const NamedFile> images_;
@@ -208,6 +214,10 @@ std::optional<Reading> pair_files(std::span<const NamedFile> images, std::span<c
   std::vector<Match> matches = best_matches(images, masks);
   if (matches.empty()) return {};
   return Pairing(images, masks, std::move(matches)).read(options);
+}
+
+void warn_of_orphans(std::span<const std::string> masks, Findings& findings) {
+  if (!masks.empty()) findings.warn("no image for {}: {}", count_of(std::ssize(masks), "mask"), list_some(masks));
 }
 
 Region layer_file(std::string label, const fs::path& file, const DataOptions& options) {

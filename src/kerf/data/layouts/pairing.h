@@ -22,6 +22,9 @@ NamedFile named_file(const fs::path& root, const fs::path& name, std::string fol
 std::optional<Reading> pair_files(std::span<const NamedFile> images, std::span<const NamedFile> masks,
                                   const DataOptions& options);
 
+/// Of masks that no image was found for.
+void warn_of_orphans(std::span<const std::string> masks, Findings& findings);
+
 /// The bright pixels of a black-and-white file.
 Region layer_file(std::string label, const fs::path& file, const DataOptions& options);
 

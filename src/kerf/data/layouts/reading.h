@@ -59,6 +59,8 @@ Readings read_folders(const Tree& tree, const DataOptions& options);
 Readings read_beside(const Tree& tree, const DataOptions& options);
 Readings read_voc(const Tree& tree, const DataOptions& options);
 Readings read_cityscapes(const Tree& tree, const DataOptions& options);
+Readings read_mvtec(const Tree& tree, const DataOptions& options);
+Readings read_nnunet(const Tree& tree, const DataOptions& options);
 Readings read_lists(const Tree& tree, const DataOptions& options);
 Readings read_run_length_tables(const Tree& tree, const DataOptions& options);
 Readings read_coco(const Tree& tree, const DataOptions& options);
@@ -71,13 +73,22 @@ std::vector<FoundFile> find_images_from(const fs::path& root, const std::string&
 /// Lists that hold only names say which images take part, and in which split.
 void apply_name_lists(const Tree& tree, Reading& reading);
 
+/// The names in a file such as class_names.txt, a line each; or none.
+std::vector<std::string> read_class_names(const Tree& tree, Findings& findings);
+
 /// One table, without looking for its images: entries are named as it names them.
 Reading read_run_length_table(const fs::path& file, const DataOptions& options);
 
 /// Adds a part to a reading, which may be empty so far.
 void join(Reading& whole, Reading part);
-/// Joins readings of different images, such as train.json and val.json. Those that share an image stay rivals.
+/// Joins readings of different images, such as train.json and val.json. Those that share an image or a mask
+/// stay rivals.
 Readings join_parts(Readings parts);
+
+/// Warns of the images that a reading never touches. If they make up a training or validation split, that is a problem.
+void report_unused_images(const Tree& tree, const DataOptions& options, Reading& reading);
+/// Settles each entry's split and what becomes of those without a mask, and puts them in the order of their names.
+void finish(Reading& reading, const DataOptions& options);
 
 /// Every way to read a folder or a label file, most explicit first. There may be none.
 Readings find_readings(const fs::path& path, const DataOptions& options);
