@@ -3,6 +3,8 @@
 #     cmake --preset fuzz && ninja -C build/fuzz fuzz_torch_file && mkdir -p build/fuzz/corpus
 #     build/fuzz/tests/fuzz/fuzz_torch_file -max_total_time=600 build/fuzz/corpus tests/fixtures/weight_files
 
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+
 # kerf_fuzzer(NAME source...) builds fuzz_NAME from NAME.cpp and the parser's own sources, so no kernel is compiled.
 function(kerf_fuzzer name)
   set(sources tensor/gpu_absent.cpp ${ARGN})

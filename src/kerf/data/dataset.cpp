@@ -29,7 +29,8 @@ Dataset Dataset::open(const fs::path& path, const DataOptions& options, const Op
 
 Dataset Dataset::open_despite_problems(const fs::path& path, const DataOptions& options, const OpenOptions& how) {
   check_split_options(options.split);
-  const std::shared_ptr<Survey> survey = survey_data(path, options, {.cache_bytes = how.cache_bytes});
+  const size_t cache_bytes = std::min(how.cache_bytes, memory_bytes(Device::cpu) / 4);
+  const std::shared_ptr<Survey> survey = survey_data(path, options, {.cache_bytes = cache_bytes});
   Split split;
   if (survey->samples.empty()) return Dataset(survey);
   doubt_labels(*survey);

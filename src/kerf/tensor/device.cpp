@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include <omp.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "kerf/base/error.h"
@@ -65,7 +66,11 @@ size_t memory_bytes(Device device) {
   const size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
   size_t container_limit = 0;
   const bool is_limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit);
-  return (is_limited ? std::min(installed, container_limit) : installed) / ranks::on_machine().count;
+  size_t bytes = (is_limited ? std::min(installed, container_limit) : installed) / ranks::on_machine().count;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {  // as `ulimit` and batch schedulers set them
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) bytes = std::min<size_t>(bytes, limit.rlim_cur);
+  }
+  return bytes;
 }
 
 void synchronize(Device device) {
