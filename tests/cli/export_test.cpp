@@ -1,7 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "kerf/models/export/export.h"
 #include "kerf/models/export/onnx_graph.h"
-#include "kerf/models/model.h"
+#include "kerf/models/weights/pretrained.h"
 
 #include "cli/program.h"
 
@@ -34,6 +35,19 @@ TEST_F(Export, AddsWhatTheOriginalLibraryDemandsAndKeepsTheModel) {
     EXPECT_EQ(tensors.at(name).to_vector<float>(), tensor.to_vector<float>()) << name;
   }
   EXPECT_TRUE(Model::load(out, {Device::cpu, DType::f32}).spec().training_data.empty());
+}
+
+TEST_F(Export, SpellsCctAsItsAuthorsDo) {
+  const Model model({.architecture = "cct", .encoder = "resnet50-deep", .classes = {"a", "b"}}, {});
+  const TensorFile file = to_state_dict(model);
+  EXPECT_EQ(file.tensors.at("encoder.base.0.0.conv3.weight").shape(), (Shape{128, 64, 3, 3}));
+  save_safetensors(source, file);
+  EXPECT_EQ(error_of([&] { load_trained(model.spec(), source, {}); }), "no error");
+}
+
+TEST_F(Export, RefusesWeightsThatTheOriginalWouldMisread) {
+  save_safetensors(source, Model({.encoder = "efficientnet-b0", .classes = {"a", "b"}}, {}).to_file());
+  EXPECT_TRUE(is_refused({"export", source, "--out", folder / "out.safetensors"}, 1, "other logits"));
 }
 
 TEST_F(Export, ReplacesAFileOnlyWhenAskedAndNeverTheModel) {

@@ -25,7 +25,7 @@ inline std::vector<ExportCase> export_cases() {
     add(architecture, usual.starts_with("resnet") ? "resnet18" : usual);
   }
   add("deeplabv3", "resnet50");
-  add("unet", "efficientnet-b0");
+  add("unet", "efficientnet-b1");
   add("unet", "mit-b0");
   add("pspnet", "efficientnet-b2");
   add("pspnet", "mit-b0");

@@ -1,7 +1,8 @@
-// The tensors that other libraries keep though no forward pass reads them.
+// A model as its original library would save it, with the tensors that it keeps though no forward pass reads them.
 #include <algorithm>
 #include <array>
 
+#include "kerf/base/error.h"
 #include "kerf/models/export/export.h"
 #include "kerf/models/registry.h"
 #include "kerf/nn/layers.h"
@@ -44,12 +45,39 @@ NamedTensors batch_counters(const NamedTensors& tensors) {
   return counters;
 }
 
+/// CCT's authors hold the stem and the stages in one Sequential, and count the pooling as part of the encoder.
+NamedTensors under_cct_names(const NamedTensors& tensors) {
+  constexpr std::pair<std::string_view, std::string_view> kPrefixes[] = {
+      {"encoder.conv1.0.", "encoder.base.0.0.conv1."}, {"encoder.conv1.1.", "encoder.base.0.0.bn1."},
+      {"encoder.conv1.3.", "encoder.base.0.0.conv2."}, {"encoder.conv1.4.", "encoder.base.0.0.bn2."},
+      {"encoder.conv1.6.", "encoder.base.0.0.conv3."}, {"encoder.bn1.", "encoder.base.0.0.bn3."},
+      {"encoder.layer", "encoder.base."},              {"psp.", "encoder.psp."}};
+  NamedTensors renamed;
+  for (const auto& [name, tensor] : tensors) {
+    std::string theirs = name;
+    for (const auto& [from, to] : kPrefixes) {
+      if (name.starts_with(from)) theirs.replace(0, from.size(), to);
+    }
+    renamed[theirs] = tensor;
+  }
+  return renamed;
+}
+
 }  // namespace
 
 TensorFile to_state_dict(const Model& model) {
-  TensorFile file{model.parameters().state(), to_metadata(exported_spec(model.spec()))};
-  file.tensors.merge(spare_tensors(model.spec()));  // which replaces none
+  const ModelSpec& spec = model.spec();
+  require(spec.encoder != "efficientnet-b0" || (spec.architecture != "unet" && spec.architecture != "deeplabv3plus"),
+          "segmentation_models_pytorch would load {} on efficientnet-b0 and give other logits, since it ends that "
+          "encoder's stage of stride 16 two blocks earlier. Export it as ONNX, or train on efficientnet-b1",
+          spec.architecture);
+  TensorFile file{model.parameters().state(), to_metadata(exported_spec(spec))};
+  file.tensors.merge(spare_tensors(spec));  // which replaces none
   file.tensors.merge(batch_counters(file.tensors));
+  if (spec.architecture == "cct" && spec.encoder == "resnet50-deep") {
+    file.tensors = under_cct_names(file.tensors);
+    file.metadata.erase("kerf_format");  // to kerf these are now another library's weights
+  }
   return file;
 }
 
