@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(kerf LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
+file(STRINGS src/kerf/base/version.h version REGEX kVersion)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(kerf VERSION ${version} LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
 
 option(KERF_CUDA "Build the GPU kernels, if nvcc is found" ON)
 option(KERF_ONEDNN "Run the CPU's convolutions on oneDNN, if it is found" ON)
@@ -12,11 +14,13 @@ option(KERF_FUZZ "Build the libFuzzer targets" OFF)
 option(KERF_WERROR "Treat warnings and register spills as errors" OFF)
 set(KERF_CPU_ARCH native CACHE STRING "The CPU to compile for, as -march takes it")
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compilers)
 include(Layers)
+include(Dependencies)
 
 add_subdirectory(src)
+include(Package)
 if(KERF_TESTS)
   enable_testing()
   add_subdirectory(tests)

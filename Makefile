@@ -1,8 +1,8 @@
 # A thin front to the presets in CMakePresets.json. CMAKE_ARGS go to CMake, such as CMAKE_ARGS=-DKERF_CUDA=OFF.
-.PHONY: all demo test lint configure clean
+.PHONY: all demo test lint package configure clean
 
 all: configure
-	cmake --build build --target kerf_program
+	cmake --build build --target kerf_program kerf
 
 demo: all
 	build/kerf demo --out build/demo --overwrite
@@ -13,6 +13,11 @@ test: configure
 
 lint: configure
 	scripts/lint
+
+package:
+	@scripts/setup
+	cmake --preset package --log-level=NOTICE $(CMAKE_ARGS)
+	scripts/package build/package
 
 configure:
 	@scripts/setup

@@ -29,9 +29,15 @@ if(KERF_CUDA)
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
+  set(KERF_CUDA_TOOLKIT ${CUDAToolkit_BIN_DIR}/.. CACHE INTERNAL "For scripts/package")
+else()
+  unset(KERF_CUDA_TOOLKIT CACHE)
 endif()
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+# CMake's default is not to optimise at all, which no one who trains a model means.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)
+endif()
 
 # Designated initialisers leave fields at their defaults on purpose, and g++ does not know `#pragma unroll`.
 set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)

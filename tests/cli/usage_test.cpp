@@ -12,6 +12,7 @@ TEST(Usage, HelpAndVersion) {
   EXPECT_THAT(expect_kerf({"--help"}), HasSubstr("bench"));
   EXPECT_THAT(expect_kerf({"bench", "--help"}), HasSubstr("--precision"));
   EXPECT_THAT(expect_kerf({"--version"}), testing::StartsWith("kerf "));
+  EXPECT_THAT(expect_kerf({"--version"}), HasSubstr("\nGPUs: "));
   EXPECT_EQ(run_kerf({}).status, 2);
 }
 
@@ -24,6 +25,18 @@ TEST(Usage, AWrongCallHasStatus2AndTheNearestName) {
   EXPECT_TRUE(is_refused({"bench", "steel", "--device", "gpu"}, 2, "expected auto, cpu, cuda or cuda:N"));
   EXPECT_TRUE(is_refused({"bench"}, 2, "usage: kerf bench"));
   EXPECT_TRUE(is_refused({"bench", "steel", "--device", "cuda:99"}, 1, "GPU"));
+}
+
+TEST(Usage, FindsARecipeByItsNameUnlessAFileHasIt) {
+  const TemporaryFolder folder;
+  const auto complaint_about = [&](const std::string& name) {
+    return RunningKerf({"bench", "steel", "--config", name}, fmt::format("cd '{}'", folder.path())).finish().err;
+  };
+  fs::create_directory(folder / "street");
+  EXPECT_THAT(complaint_about("street"), HasSubstr("recipes/street.toml"));  // whose settings are not for bench
+  EXPECT_THAT(complaint_about("stret"), HasSubstr("did you mean street?"));
+  write_file(folder / "steel", "mine = 1");
+  EXPECT_THAT(complaint_about("steel"), HasSubstr("steel, line 1: mine"));
 }
 
 TEST(Bench, TakesTheCommandLineOverTheConfigFileAndPrintsOneObject) {

@@ -8,8 +8,8 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
-#include "kerf/base/version.h"
 #include "kerf/cli/command.h"
+#include "kerf/cli/installation.h"
 #include "kerf/cli/rank_options.h"
 #include "kerf/tensor/ranks.h"
 #include "kerf/tensor/ranks/job.h"
@@ -33,7 +33,8 @@ class Subcommand {
     if (description_.positionals.most > 0)
       parser_->add_option("ARGUMENTS", arguments_, description_.positionals.usage)->type_name("");
     for (const Setting& setting : settings_.all()) add_option(setting);
-    parser_->add_option("--config", config_, "settings in TOML; the command line wins")->type_name("FILE");
+    parser_->add_option("--config", config_, "settings in TOML, or a recipe; the command line wins")
+        ->type_name("FILE|NAME");
     parser_->add_flag("--json", wants_json_, "print the result as one JSON object");
   }
 
@@ -85,7 +86,7 @@ class Subcommand {
   }
 
   void apply_given_settings() const {
-    if (!config_.empty()) settings_.load_toml(config_);
+    if (!config_.empty()) settings_.load_toml(find_config(config_));
     for (const Setting& setting : settings_.all()) apply(setting);
   }
 
@@ -128,7 +129,7 @@ class Subcommand {
 
 Status run(int argc, char** argv) {
   CLI::App app("Semantic segmentation: train on a folder of images and masks, then score and predict.", "kerf");
-  app.set_version_flag("--version", fmt::format("kerf {}", kVersion));
+  app.set_version_flag("--version", describe_installation, "print the build, its back ends and the devices");
   app.require_subcommand(0, 1)->allow_extras()->get_formatter()->column_width(34);
   std::deque<Subcommand> commands;  // the parser holds their addresses
   std::vector<std::string> names;

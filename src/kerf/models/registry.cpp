@@ -18,17 +18,20 @@ struct Architecture {
   std::string usual_encoder;
 };
 
-const Table<Architecture> kArchitectures{
-    {"unet", {unet, "resnet34"}},
-    {"unet-classic", {classic_unet, std::string(kNoEncoder)}},
-    {"deeplabv3", {deeplab_v3, "resnet50"}},
-    {"deeplabv3plus", {deeplab_v3_plus, "resnet34"}},
-    {"pspnet", {pspnet, "resnet34"}},
-    {"segformer", {segformer, "mit-b0"}},
-    {"trans4trans", {trans4trans, "pvt-tiny"}},
-    {"cct", {cct_network, "resnet50"}},
-    {"u2pl", {u2pl_network, "resnet50"}},
-};
+Table<Architecture>& architectures() {
+  static Table<Architecture> table{
+      {"unet", {unet, "resnet34"}},
+      {"unet-classic", {classic_unet, std::string(kNoEncoder)}},
+      {"deeplabv3", {deeplab_v3, "resnet50"}},
+      {"deeplabv3plus", {deeplab_v3_plus, "resnet34"}},
+      {"pspnet", {pspnet, "resnet34"}},
+      {"segformer", {segformer, "mit-b0"}},
+      {"trans4trans", {trans4trans, "pvt-tiny"}},
+      {"cct", {cct_network, "resnet50"}},
+      {"u2pl", {u2pl_network, "resnet50"}},
+  };
+  return table;
+}
 
 std::unique_ptr<Encoder> no_encoder(const nn::Scope& /*scope*/, const EncoderOptions& /*options*/) {
   fail<UsageError>("this model needs an encoder, such as resnet34; only unet-classic has none");
@@ -77,12 +80,17 @@ const Entry& find_in(const Table<Entry>& table, std::string_view kind, const std
 
 }  // namespace
 
-std::vector<std::string> architecture_names() { return names_in(kArchitectures); }
+void register_architecture(const std::string& name, MakeNetwork make, std::string usual_encoder) {
+  require<UsageError>(std::ranges::count(architecture_names(), name) == 0, "there is a model named {} already", name);
+  architectures().push_back({name, {std::move(make), std::move(usual_encoder)}});
+}
+
+std::vector<std::string> architecture_names() { return names_in(architectures()); }
 std::vector<std::string> encoder_names() { return names_in(kEncoders); }
 
-const MakeNetwork& find_architecture(const std::string& name) { return find_in(kArchitectures, "model", name).make; }
+const MakeNetwork& find_architecture(const std::string& name) { return find_in(architectures(), "model", name).make; }
 const std::string& usual_encoder(const std::string& architecture) {
-  return find_in(kArchitectures, "model", architecture).usual_encoder;
+  return find_in(architectures(), "model", architecture).usual_encoder;
 }
 const MakeEncoder& find_encoder(const std::string& name) { return find_in(kEncoders, "encoder", name); }
 

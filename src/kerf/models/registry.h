@@ -10,6 +10,9 @@ namespace kerf {
 
 using MakeNetwork = std::function<std::unique_ptr<Network>(const NetworkParts&)>;
 
+/// Adds an architecture of a program's own, under a name that is not taken. Call it before any other thread uses kerf.
+void register_architecture(const std::string& name, MakeNetwork make, std::string usual_encoder = "resnet34");
+
 std::vector<std::string> architecture_names();
 std::vector<std::string> encoder_names();
 
