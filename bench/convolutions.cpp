@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "kerf/kernels/conv/conv.h"
 #include "kerf/kernels/conv/cudnn.h"
 
 #include "bench/operand.h"

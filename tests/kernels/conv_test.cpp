@@ -2,13 +2,14 @@
 #include "kerf/kernels/conv/conv.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "kerf/kernels/conv/add_partials.h"
 #include "kerf/kernels/conv/cudnn.h"
-#include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/kernels/conv/implementations.h"
 #include "kerf/tensor/gpu.h"
 #include "kerf/tensor/graph.h"
 
@@ -30,6 +31,11 @@ ConvShape square(Nhwc input, int filters, ConvAxis axis) {
   return shape;
 }
 
+ConvShape on_colours(int colours, ConvShape shape) {
+  shape.filled_channels = colours;
+  return shape;
+}
+
 const ConvCase kCases[] = {
     {"same", square({2, 11, 19, 72}, 136, {.taps = 3, .pad = 1})},
     {"thin", square({2, 35, 37, 8}, 24, {.taps = 3, .pad = 1})},
@@ -44,6 +50,10 @@ const ConvCase kCases[] = {
     {"dilated", square({1, 15, 27, 40}, 24, {.taps = 3, .pad = 12, .dilation = 12})},
     {"dilated_strided", square({2, 11, 17, 24}, 80, {.taps = 3, .stride = 2, .pad = 2, .dilation = 2})},
     {"stem", square({2, 19, 29, 8}, 64, {.taps = 7, .stride = 2, .pad = 3})},
+    {"colour_stem", on_colours(3, square({2, 19, 28, 8}, 24, {.taps = 7, .stride = 2, .pad = 3}))},
+    {"colour_patches", on_colours(4, square({2, 22, 17, 8}, 64, {.taps = 7, .stride = 4, .pad = 2, .extra_pad = 1}))},
+    {"dilated_tall", square({2, 23, 24, 8}, 8, {.taps = 3, .pad = 14, .dilation = 14})},
+    {"shrinking", square({2, 18, 22, 16}, 32, {.taps = 4, .stride = 2, .pad = 1})},
     {"nine_phases", square({2, 14, 19, 16}, 56, {.taps = 5, .stride = 3, .pad = 4, .dilation = 2})},
     {"one_pixel", square({9, 1, 1, 136}, 72, {.stride = 2})},
     {"unlike_axes",
@@ -91,11 +101,29 @@ Tensor& written_by(ConvPass pass, ConvTensors& tensors) {
   return pass == ConvPass::input_gradient ? tensors.x : tensors.weights;
 }
 
+void finish_by_definition(const ConvEpilogue& epilogue, Doubles& sums) {
+  const Doubles residual = epilogue.residual ? to_doubles(epilogue.residual) : Doubles(sums.size());
+  for (size_t i = 0; i < sums.size(); ++i) {
+    sums[i] += residual[i];
+    if (epilogue.activation == Activation::relu) sums[i] = std::max(sums[i], 0.0);
+    if (epilogue.activation == Activation::silu) sums[i] /= 1 + std::exp(-sums[i]);
+  }
+}
+
+Tensor with_empty_padding(const Tensor& tensor, const ConvShape& shape) {
+  if (shape.filled_channels == 0) return tensor;
+  Doubles values = to_doubles(tensor);
+  for (int i = 0; i < std::ssize(values); ++i) {
+    if (i % shape.channels >= shape.filled_channels) values[i] = 0;
+  }
+  return from_doubles(values, tensor.shape(), {tensor.device(), tensor.dtype()});
+}
+
 Doubles by_definition(const ConvProblem& problem, ConvTensors tensors) {
   Doubles sums = to_doubles(written_by(problem.pass, tensors));
   if (!tensors.accumulate) std::ranges::fill(sums, 0);
-  if (tensors.bias) {
-    const Doubles bias = to_doubles(tensors.bias);
+  if (tensors.epilogue.bias) {
+    const Doubles bias = to_doubles(tensors.epilogue.bias);
     for (size_t i = 0; i < sums.size(); ++i) sums[i] = bias[i % bias.size()];
   }
   const Doubles x = to_doubles(tensors.x);
@@ -103,6 +131,7 @@ Doubles by_definition(const ConvProblem& problem, ConvTensors tensors) {
   const Doubles y = to_doubles(tensors.y);
   if (problem.pass == ConvPass::forward) {
     for_each_product(problem.shape, [&](int in, int weight, int out) { sums[out] += x[in] * weights[weight]; });
+    finish_by_definition(tensors.epilogue, sums);
   } else if (problem.pass == ConvPass::input_gradient) {
     for_each_product(problem.shape, [&](int in, int weight, int out) { sums[in] += y[out] * weights[weight]; });
   } else {
@@ -117,6 +146,8 @@ class Trial {
   struct Options {
     bool integers = false;  ///< so small that every sum is exact in any order, and even in bf16
     bool adds = false;      ///< a bias to the forward pass, or the input gradient to what is there
+    bool has_residual = false;
+    Activation activation = Activation::none;
   };
 
   Trial(const ConvProblem& problem, Options options) : problem_(problem) {
@@ -125,11 +156,15 @@ class Trial {
       const Target target{problem.device, dtype};
       return options.integers ? random_integers(shape, target, ++seed, -1, 1) : random_tensor(shape, target, ++seed);
     };
-    tensors_.x = draw(problem.shape.input(), problem.dtype);
+    tensors_.x = with_empty_padding(draw(problem.shape.input(), problem.dtype), problem.shape);
     tensors_.y = draw(problem.shape.output(), problem.dtype);
-    tensors_.weights =
-        draw(problem.shape.weights(), problem.pass == ConvPass::weight_gradient ? DType::f32 : problem.dtype);
-    if (options.adds && problem.pass == ConvPass::forward) tensors_.bias = draw({problem.shape.filters}, DType::f32);
+    const DType weight_type = problem.pass == ConvPass::weight_gradient ? DType::f32 : problem.dtype;
+    tensors_.weights = with_empty_padding(draw(problem.shape.weights(), weight_type), problem.shape);
+    if (problem.pass == ConvPass::forward) {
+      tensors_.epilogue = {.bias = options.adds ? draw({problem.shape.filters}, DType::f32) : Tensor(),
+                           .residual = options.has_residual ? draw(problem.shape.output(), problem.dtype) : Tensor(),
+                           .activation = options.activation};
+    }
     tensors_.accumulate = options.adds && problem.pass == ConvPass::input_gradient;
     expected_ = by_definition(problem, tensors_);
   }
@@ -189,6 +224,15 @@ class Convolutions : public TargetTest {
   // Every other case adds to its result, and the others overwrite it. The real numbers take the opposite turns.
   static bool is_odd(const ConvCase& test) { return (&test - kCases) % 2 == 1; }
 
+  static void expect_epilogue(std::initializer_list<std::string_view> names, Trial::Options options, double bound) {
+    for (const std::string_view name : names) {
+      const ConvCase& test = *std::ranges::find(kCases, name, &ConvCase::name);
+      for_each_implementation(ConvPass::forward, test, options, [&](const Trial& trial, const auto& implementation) {
+        EXPECT_TRUE(is_close(trial.run(implementation), trial.expected(), bound));
+      });
+    }
+  }
+
   static void expect_exact(ConvPass pass) {
     for (const ConvCase& test : kCases) {
       const auto check = [&](const Trial& trial, const ConvImplementation& implementation) {
@@ -231,14 +275,15 @@ TEST_P(Convolutions, ForwardIsCloseAndRepeatable) { expect_close_and_repeatable(
 TEST_P(Convolutions, InputGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::input_gradient); }
 TEST_P(Convolutions, WeightGradientIsCloseAndRepeatable) { expect_close_and_repeatable(ConvPass::weight_gradient); }
 
-TEST_P(Convolutions, ABiasCanBeAddedAfterwards) {
-  const Tensor y = random_integers({3, 16}, GetParam(), 1, -9, 9);
-  const Tensor bias = random_integers({16}, {device(), DType::f32}, 2, -9, 9);
-  Doubles expected = to_doubles(y);
-  const Doubles terms = to_doubles(bias);
-  for (size_t i = 0; i < expected.size(); ++i) expected[i] += terms[i % 16];
-  add_to_pixels(y, bias);
-  EXPECT_EQ(to_doubles(y), expected);
+TEST_P(Convolutions, AResidualAndReluAreExactOnIntegers) {
+  const Trial::Options all{.integers = true, .adds = true, .has_residual = true, .activation = Activation::relu};
+  expect_epilogue({"thin", "colour_stem", "pointwise", "wide_tiny", "wide_haloed", "wide_many_tiles"}, all, 0);
+  expect_epilogue({"head", "wide_shortcut"}, {.integers = true, .has_residual = true}, 0);
+  expect_epilogue({"head", "wide_shortcut"}, {.integers = true, .activation = Activation::relu}, 0);
+}
+
+TEST_P(Convolutions, SiluIsClose) {
+  expect_epilogue({"head", "wide_shortcut"}, {.adds = true, .activation = Activation::silu}, tolerance());
 }
 
 using GpuConvolutions = GpuTest;
@@ -256,6 +301,9 @@ TEST_F(GpuConvolutions, RunOnTensorCoresWithinTheirLimits) {
   EXPECT_EQ(chosen_for(DType::bf16, square({1, 8, 8, 64}, 64, {.taps = 3, .pad = 1})), "wgmma");
   EXPECT_NE(chosen_for(DType::bf16, square({1, 8, 8, 64}, 64, {.taps = 8, .stride = 8})), "wgmma");
   EXPECT_NE(chosen_for(DType::bf16, square({1, 1, 40000, 64}, 64, {})), "wgmma");
+  allow_hopper_convolutions(false);
+  EXPECT_EQ(chosen_for(DType::bf16, square({1, 8, 8, 64}, 64, {.taps = 3, .pad = 1})), "mma");
+  allow_hopper_convolutions(true);
 }
 
 // A first run may plan and upload, which a capture would not allow.
@@ -298,12 +346,22 @@ TEST_F(GpuConvolutions, CudnnAgreesWhenItIsAskedFor) {
     if (test.shape.y.extra_pad > 0) continue;
     for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
       const ConvProblem problem{pass, test.shape, dtype, Device::cuda};
-      const Trial trial(problem, {.adds = true});
+      const Trial trial(problem, {.adds = true, .has_residual = true, .activation = Activation::relu});
       EXPECT_EQ(choose_conv(problem).name, "cudnn");
       EXPECT_TRUE(is_close(trial.run(choose_conv(problem)), trial.expected(), 5e-3)) << test.name;
     }
   }
   use_cudnn(false);
+}
+
+TEST(ConvolutionList, AnImageGoesIntoCellsWhereThatSavesWork) {
+  const auto goes_into_cells = [](int colours, ConvAxis axis) {
+    return choose_conv({.shape = on_colours(colours, square({1, 64, 64, 8}, 64, axis))}).name == "cells";
+  };
+  EXPECT_TRUE(goes_into_cells(3, {.taps = 7, .stride = 2, .pad = 3}));
+  EXPECT_TRUE(goes_into_cells(1, {.taps = 4, .stride = 4}));
+  EXPECT_FALSE(goes_into_cells(5, {.taps = 7, .stride = 2, .pad = 3}));
+  EXPECT_FALSE(goes_into_cells(3, {.taps = 3, .stride = 2, .pad = 1}));
 }
 
 TEST(ConvolutionList, NamesAreDistinct) {

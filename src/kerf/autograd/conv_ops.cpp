@@ -3,20 +3,40 @@
 #include "kerf/autograd/overwritten.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
+#include "kerf/kernels/conv/conv.h"
 #include "kerf/kernels/conv/depthwise.h"
+#include "kerf/kernels/conv/doubled.h"
 #include "kerf/kernels/elementwise/broadcast.h"
 
 namespace kerf {
 
 using kernels::ConvPass;
 
+namespace {
+
+kernels::DoubledFilters split_filter_gradients(const kernels::DoubledOperands& operands, const Tensor& dy) {
+  const auto gradient_of = [&](const kernels::ConvShape& shape, const Tensor& x, const Tensor& y) {
+    Tensor gradient = Tensor::empty(shape.weights(), DType::f32, dy.device());
+    kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = gradient, .y = y});
+    return gradient;
+  };
+  return {.spread = gradient_of(operands.shrinking_shape(), dy, operands.small),
+          .skip = operands.skip ? gradient_of(operands.skip_shape(), operands.skip, dy) : Tensor()};
+}
+
+}  // namespace
+
+kernels::ConvShape ConvOptions::depthwise_shape(Nhwc input, Nhwc weights) const {
+  require(weights.c == input.c, "depthwise_conv2d: {} filters for {} channels", weights.c, input.c);
+  weights.n = weights.c;
+  return shape(input, weights);
+}
+
 Var depthwise_conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options) {
-  Nhwc filters = weights.nhwc();
-  require(filters.c == x.nhwc().c, "depthwise_conv2d: {} filters for {} channels", filters.c, x.nhwc().c);
-  filters.n = filters.c;
-  const kernels::DepthwiseOperands operands{options.shape(x.nhwc(), filters), x.value(), weights.value()};
+  const kernels::DepthwiseOperands operands{options.depthwise_shape(x.nhwc(), weights.nhwc()), x.value(),
+                                            weights.value()};
   const Tensor y = x.new_tensor(operands.shape.output());
-  kernels::depthwise(operands, bias.value(), y);
+  kernels::depthwise(operands, {.bias = bias.value()}, y);
   return record({"depthwise_conv2d", options}, y, {x, weights, bias},
                 [operands](const Tensor& dy, const GradSink& dx, const GradSink& dw, const GradSink& dbias) {
                   kernels::depthwise_backward(operands, dy, dx, dw);
@@ -52,6 +72,27 @@ Var transposed_conv2d(const Var& x, const Var& weights, const Var& bias) {
     kernels::sum_pixels_into(dbias, dy);
   };
   return record("transposed_conv2d", y, {x, weights, bias}, backward);
+}
+
+Var doubled_conv2d(const Var& small, const Var& skip, const Var& weights) {
+  const kernels::DoubledOperands operands{
+      small.value(), skip.value(), kernels::split_filters(weights.value(), small.nhwc().c, small.value().dtype())};
+
+  const auto backward = [operands](const Tensor& dy, const GradSink& dsmall, const GradSink& dskip,
+                                   const GradSink& dw) {
+    if (dw) kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
+    if (dsmall) {
+      const Overwritten fresh(dsmall);
+      kernels::convolve(ConvPass::forward, operands.shrinking_shape(),
+                        {.x = dy, .weights = operands.filters.spread, .y = fresh.tensor()});
+      fresh.deliver();
+    }
+    if (dskip) {
+      kernels::convolve(ConvPass::input_gradient, operands.skip_shape(),
+                        {.x = dskip.tensor, .weights = operands.filters.skip, .y = dy, .accumulate = dskip.accumulate});
+    }
+  };
+  return record("doubled_conv2d", kernels::convolve_doubled(operands), {small, skip, weights}, backward);
 }
 
 }  // namespace kerf

@@ -12,4 +12,8 @@ Var depthwise_conv2d(const Var& x, const Var& weights, const Var& bias, const Co
 /// `weights` are [x's channels, taps, taps, the result's channels], of x's type and with an f32 gradient.
 Var transposed_conv2d(const Var& x, const Var& weights, const Var& bias);
 
+/// The padded 3x3 convolution of `small`, doubled by repeating its pixels and joined with the optional `skip`: see
+/// kernels/conv/doubled.h. `weights` are f32, whatever the maps are.
+Var doubled_conv2d(const Var& small, const Var& skip, const Var& weights);
+
 }  // namespace kerf

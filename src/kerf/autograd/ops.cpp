@@ -5,6 +5,7 @@
 #include "kerf/autograd/overwritten.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
+#include "kerf/kernels/conv/conv.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/tensor/labels.h"
 
@@ -31,24 +32,24 @@ Var add(const Var& a, const Var& b, float factor) {
 }
 
 kernels::ConvShape ConvOptions::shape(Nhwc input, Nhwc weights) const {
+  if (input.c != weights.c || input.c % kChannelMultiple != 0 || weights.n % kChannelMultiple != 0) {
+    fail("conv2d: expected equal channels, and channels and filters in multiples of {}; got input {} and weights {}",
+         kChannelMultiple, Shape(input).text(), Shape(weights).text());
+  }
   const auto axis = [&](int size, int taps) {
     require(size + 2 * pad + extra_pad > dilation * (taps - 1),
             "the image is too small for this model: a filter of {} taps meets a map of {}x{}", taps, input.h, input.w);
     return kernels::ConvAxis{size, taps, stride, pad, dilation, extra_pad};
   };
-  return {input.n, input.c, weights.n, axis(input.h, weights.h), axis(input.w, weights.w)};
+  return {input.n, input.c, weights.n, axis(input.h, weights.h), axis(input.w, weights.w), filled_channels};
 }
 
 Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options, Tensor* moments) {
   const kernels::ConvShape shape = options.shape(x.nhwc(), weights.nhwc());
-  if (shape.weights() != weights.nhwc() || shape.channels % kChannelMultiple != 0 ||
-      shape.filters % kChannelMultiple != 0) {
-    fail("conv2d: expected equal channels, and channels and filters in multiples of {}; got input {} and weights {}",
-         kChannelMultiple, x.value().shape().text(), weights.value().shape().text());
-  }
   const Tensor y = x.new_tensor(shape.output());
-  kernels::convolve(ConvPass::forward, shape,
-                    {.x = x.value(), .weights = weights.value(), .y = y, .bias = bias.value(), .moments = moments});
+  kernels::convolve(
+      ConvPass::forward, shape,
+      {.x = x.value(), .weights = weights.value(), .y = y, .epilogue = {.bias = bias.value()}, .moments = moments});
 
   const auto backward = [shape, x = x.value(), weights = weights.value()](const Tensor& dy, const GradSink& dx,
                                                                           const GradSink& dw, const GradSink& dbias) {

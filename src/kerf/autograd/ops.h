@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kerf/autograd/var.h"
-#include "kerf/kernels/conv/conv.h"
+#include "kerf/kernels/conv/conv_shape.h"
 #include "kerf/kernels/loss/loss.h"
 #include "kerf/kernels/norm/batch_norm.h"
 #include "kerf/kernels/resample/max_pool.h"
@@ -19,10 +19,13 @@ struct ConvOptions {
   int stride = 1;
   int pad = 0;
   int dilation = 1;
-  int extra_pad = 0;  ///< below and on the right, on top of `pad`
+  int extra_pad = 0;        ///< below and on the right, on top of `pad`
+  int filled_channels = 0;  ///< see ConvShape
 
   /// The convolution of an input with weights [filters, tap y, tap x, channels].
   kernels::ConvShape shape(Nhwc input, Nhwc weights) const;
+  /// That with weights [1, tap y, tap x, channels], which filter each channel by itself.
+  kernels::ConvShape depthwise_shape(Nhwc input, Nhwc weights) const;
 };
 
 /// `weights` have x's type and an f32 gradient. `bias` is f32, and optional. For `moments` see ConvTensors.

@@ -1,5 +1,6 @@
 #include "kerf/models/compute.h"
 
+#include "kerf/autograd/fusion.h"
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/kernels/conv/cudnn.h"
@@ -13,7 +14,8 @@ std::string Compute::text() const { return fmt::format("{}, {}", describe(device
 void ComputeOptions::declare(Settings& settings) {
   settings.add("device", device, "auto|cpu|cuda[:N]", "where to compute");
   settings.add("precision", precision, "bf16|f32", "of the activations; bf16 where the hardware multiplies it");
-  settings.add("kernels", kernels, "own|cudnn", "whose convolutions run on the GPU");
+  settings.add("kernels", kernels, "own|unfused|ampere|cudnn",
+               "for comparisons: no fusions, no Hopper kernels, or cuDNN's");
 }
 
 Compute ComputeOptions::resolve() const {
@@ -21,6 +23,8 @@ Compute ComputeOptions::resolve() const {
   const bool wants_cudnn = kernels == KernelSource::cudnn;
   require(!wants_cudnn || chosen == Device::cuda, "--kernels cudnn needs a GPU, and the device is the CPU");
   kernels::use_cudnn(wants_cudnn);
+  kernels::allow_hopper_convolutions(kernels != KernelSource::ampere);
+  allow_fusions(kernels != KernelSource::unfused);
   if (chosen == Device::cpu && kernels::onednn_convolutions().empty()) {
     warn("this kerf was built without oneDNN, so the CPU is many times slower than it could be");
   }

@@ -22,9 +22,14 @@ struct Compute {
 enum class Precision { bf16, f32 };
 inline std::vector<std::string> choices(Precision /*any*/) { return {"bf16", "f32"}; }
 
-/// Whose convolutions run on a GPU.
-enum class KernelSource { own, cudnn };
-inline std::vector<std::string> choices(KernelSource /*any*/) { return {"own", "cudnn"}; }
+/// Which kernels run. All but the first are there to be compared with it.
+enum class KernelSource {
+  own,
+  unfused,  ///< our own, with each layer as its plain operations
+  ampere,   ///< our own, with the instructions of sm_80 alone
+  cudnn,    ///< cuDNN's convolutions
+};
+inline std::vector<std::string> choices(KernelSource /*any*/) { return {"own", "unfused", "ampere", "cudnn"}; }
 
 struct ComputeOptions {
   std::string device = "auto";

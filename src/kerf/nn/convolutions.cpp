@@ -1,6 +1,7 @@
 #include "kerf/nn/convolutions.h"
 
 #include "kerf/autograd/conv_ops.h"
+#include "kerf/kernels/conv/depthwise.h"
 
 namespace kerf::nn {
 
@@ -21,6 +22,18 @@ DepthwiseConv2d::DepthwiseConv2d(const Scope& scope, const ConvSpec& spec)
 
 Var DepthwiseConv2d::operator()(const Var& x) const {
   return depthwise_conv2d(x, weights_.weight->var(), weights_.bias_var(), options_);
+}
+
+Var DepthwiseNorm::operator()(const Var& x) const {
+  if (!norm_.can_be_folded()) return norm_(conv_(x));
+  const Folded<> folded = folded_.get([&] {
+    return Folded<>{kernels::folded_depthwise_filters(norm_.folded(), conv_.weights_.weight->master()),
+                    kernels::folded_bias(norm_.folded(), conv_.weights_.bias_var().value())};
+  });
+  const kernels::ConvShape shape = conv_.options_.depthwise_shape(x.nhwc(), folded.filters.nhwc());
+  const Tensor y = x.new_tensor(shape.output());
+  kernels::depthwise({shape, x.value(), folded.filters}, {.bias = folded.bias, .activation = norm_.activation()}, y);
+  return y;
 }
 
 // PyTorch stores and draws the weights as those of the convolution in the other direction.

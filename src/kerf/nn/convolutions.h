@@ -35,8 +35,24 @@ class DepthwiseConv2d {
   Var operator()(const Var& x) const;
 
  private:
+  friend class DepthwiseNorm;
+
   ConvOptions options_;
   Weights weights_;
+};
+
+/// activation(BatchNorm(depthwise convolution(x)))
+class DepthwiseNorm {
+ public:
+  DepthwiseNorm(const Scope& conv_scope, const Scope& norm_scope, const ConvSpec& conv, const BatchNormSpec& norm)
+      : conv_(conv_scope, conv), norm_(norm_scope, conv.in, norm) {}
+
+  Var operator()(const Var& x) const;
+
+ private:
+  DepthwiseConv2d conv_;
+  BatchNorm norm_;
+  Derived<Folded<>> folded_;
 };
 
 /// Grows a map `factor` times, with a filter of that size and a bias.

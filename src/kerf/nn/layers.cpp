@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "kerf/autograd/fusion.h"
 #include "kerf/autograd/split_batch_norm.h"
+#include "kerf/autograd/tape.h"
 #include "kerf/tensor/ranks.h"
 
 namespace kerf::nn {
@@ -57,6 +59,7 @@ BatchNorm::BatchNorm(const Scope& scope, int channels, const BatchNormSpec& spec
       running_variance_(&scope.declare("running_var", {.shape = {channels}, .init = constant(1), .is_buffer = true})) {}
 
 Var BatchNorm::operator()(const Var& x, const Var& residual, const Tensor& moments) const {
+  if (uses_batch_statistics()) advance_revision();  // the running statistics are about to move
   const int groups = uses_batch_statistics() ? mode_->batch_norm_groups : 1;
   const Tensor pool = statistics_pool(*mode_, *running_mean_);
   const bool spans_ranks = ranks::are_joined() && !mode_->has_local_batch_norm;
@@ -76,10 +79,10 @@ Var BatchNorm::operator()(const Var& x, const Var& residual, const Tensor& momen
   return groups > 1 ? split_batch_norm(inputs, args, groups) : batch_norm(inputs, args);
 }
 
-Var ConvNorm::operator()(const Var& x, const Var& residual) const {
-  Tensor moments;
-  const Var raw = conv_(x, norm_.uses_batch_statistics() ? &moments : nullptr);
-  return norm_(raw, residual, moments);
+bool BatchNorm::can_be_folded() const { return may_fuse() && !uses_batch_statistics() && !Tape::is_recording(); }
+
+kernels::FoldedNorm BatchNorm::folded() const {
+  return {gamma_->master(), beta_->master(), running_mean_->master(), running_variance_->master(), spec_.epsilon};
 }
 
 }  // namespace kerf::nn

@@ -5,6 +5,9 @@
 #include <optional>
 
 #include "kerf/autograd/ops.h"
+#include "kerf/kernels/conv/doubled.h"
+#include "kerf/kernels/norm/fold.h"
+#include "kerf/nn/derived.h"
 #include "kerf/nn/store.h"
 
 namespace kerf::nn {
@@ -29,7 +32,7 @@ struct ConvSpec {
   bool bias = false;
   ConvInit init = ConvInit::torch_default;
 
-  ConvOptions options() const { return {stride, pad.value_or(kernel / 2 * dilation), dilation, extra_pad}; }
+  ConvOptions options() const { return {stride, pad.value_or(kernel / 2 * dilation), dilation, extra_pad, in}; }
   Init weight_init() const;
   Init bias_init() const;
 };
@@ -41,6 +44,8 @@ class Conv2d {
   Var operator()(const Var& x, Tensor* moments = nullptr) const;
 
  private:
+  friend class ConvNorm;
+
   ConvOptions options_;
   const Parameter* weight_;
   const Parameter* bias_;
@@ -61,6 +66,12 @@ class BatchNorm {
   bool uses_batch_statistics() const { return mode_->is_training && !mode_->freezes_batch_norm; }
   Var operator()(const Var& x, const Var& residual = {}, const Tensor& moments = {}) const;
 
+  /// Whether the convolution before it can do its work in this pass, which keeps to the running statistics and records
+  /// nothing. The next two say what that work is.
+  bool can_be_folded() const;
+  kernels::FoldedNorm folded() const;
+  Activation activation() const { return spec_.activation; }
+
  private:
   BatchNormSpec spec_;
   const Mode* mode_;
@@ -70,7 +81,14 @@ class BatchNorm {
   const Parameter* running_variance_;
 };
 
-/// activation(BatchNorm(convolution(x)) + residual). The convolution sums the statistics on its way out.
+/// A convolution's weights and bias with a BatchNorm folded into them.
+template <class Filters = Tensor>
+struct Folded {
+  Filters filters;
+  Tensor bias;
+};
+
+/// activation(BatchNorm(convolution(x)) + residual), fused as docs/fusion.md describes.
 class ConvNorm {
  public:
   ConvNorm(const Scope& conv_scope, const Scope& norm_scope, const ConvSpec& conv, const BatchNormSpec& norm = {})
@@ -80,10 +98,19 @@ class ConvNorm {
       : ConvNorm(scope / 0, scope / 1, conv, norm) {}
 
   Var operator()(const Var& x, const Var& residual = {}) const;
+  /// The same on several maps, each brought to `size` by taking the nearest pixel, with their channels joined in order.
+  Var on_joined(const std::vector<Var>& maps, MapSize size) const;
 
  private:
+  Folded<> fold(DType dtype) const;
+  Tensor run_folded(const Tensor& x, const Tensor& residual) const;
+  bool is_doubling(const std::vector<Var>& maps, Size size) const;
+  Tensor run_folded_doubling(const Tensor& small, const Tensor& skip) const;
+
   Conv2d conv_;
   BatchNorm norm_;
+  Derived<Folded<>> folded_;
+  Derived<Folded<kernels::DoubledFilters>> folded_doubling_;
 };
 
 }  // namespace kerf::nn

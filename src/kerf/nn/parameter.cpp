@@ -3,6 +3,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/tensor/labels.h"
+#include "kerf/tensor/revision.h"
 
 namespace kerf::nn {
 namespace {
@@ -71,6 +72,7 @@ void Parameter::pack(const Tensor& values, const Tensor& stored) const {
 void Parameter::assign(const Tensor& values) const {
   const Tensor stored = Tensor::zeros(stored_shape_, DType::f32);
   pack(values, stored);
+  advance_revision();
   master_.copy_from(stored);
   if (var_.value().dtype() != DType::f32) kernels::scale_into({var_.value()}, master_);
 }

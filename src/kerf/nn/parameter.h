@@ -42,6 +42,8 @@ class Parameter {
 
   /// For the operations: f32, except that a filter has the type of the activations.
   const Var& var() const { return var_; }
+  /// Always f32, as stored.
+  const Tensor& master() const { return master_; }
 
   /// f32 on the CPU, in PyTorch's shape.
   Tensor values() const { return unpack(master_); }

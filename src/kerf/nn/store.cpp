@@ -6,6 +6,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/parallel.h"
 #include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/tensor/revision.h"
 
 namespace kerf::nn {
 namespace {
@@ -71,7 +72,15 @@ void ParameterStore::complete_gradients() const {
   }
 }
 
-void ParameterStore::refresh_bf16_weights() const { kernels::scale_into({arenas_.bf16_weights}, arenas_.weights); }
+void ParameterStore::refresh_bf16_weights() const {
+  advance_revision();
+  kernels::scale_into({arenas_.bf16_weights}, arenas_.weights);
+}
+
+const Arenas& ParameterStore::arenas() const {
+  advance_revision();
+  return arenas_;
+}
 
 const Parameter* ParameterStore::find(std::string_view name) const {
   const auto found = std::ranges::find(parameters_, name, &Parameter::name);

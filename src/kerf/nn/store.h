@@ -87,7 +87,8 @@ class ParameterStore {
   NamedTensors unpack(const ArenaValues& values, const std::string& prefix = "") const;
   void pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix = "") const;
 
-  const Arenas& arenas() const { return arenas_; }
+  /// The caller may write them, so this drops what the layers have derived from them: see tensor/revision.h.
+  const Arenas& arenas() const;
   /// A parameter's elements within an arena, or within a tensor that lies like one.
   static Tensor part_of(const Tensor& arena, const Parameter& parameter);
   Mode& mode() { return mode_; }

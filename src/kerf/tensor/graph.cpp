@@ -4,16 +4,19 @@
 
 #include "kerf/tensor/gpu.h"
 #include "kerf/tensor/pool.h"
+#include "kerf/tensor/revision.h"
 
 namespace kerf {
 
 void Graph::run() {
+  advance_revision();  // so that a capture holds all that its work derives, and no result from before
   if (device_ == Device::cpu || !std::exchange(has_run_, true)) {
     work_();
-    return;
+  } else {
+    if (!replay_) capture();
+    replay_();
   }
-  if (!replay_) capture();
-  replay_();
+  advance_revision();  // the work may have changed anything
 }
 
 // The work's temporaries come from a pool of their own, which no other tensor can take between replays.

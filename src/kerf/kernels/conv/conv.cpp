@@ -19,6 +19,7 @@ const std::vector<ConvImplementation>& conv_implementations() {
       list.insert(list.end(), family.begin(), family.end());
     };
     add(cudnn_convolutions());  // supports nothing until it is asked for
+    add(cell_convolutions());
     add(hopper_convolutions());
     add(onednn_convolutions());
     add(mma_convolutions());

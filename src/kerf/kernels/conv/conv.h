@@ -6,35 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "kerf/tensor/tensor.h"
+#include "kerf/kernels/conv/conv_shape.h"
+#include "kerf/kernels/conv/epilogue.h"
 
 namespace kerf::kernels {
-
-/// One spatial axis of a convolution. Output i's tap t reads input i * stride - pad + t * dilation.
-struct ConvAxis {
-  int size = 0;
-  int taps = 1;
-  int stride = 1;
-  int pad = 0;
-  int dilation = 1;
-  int extra_pad = 0;  ///< after the last pixel, on top of `pad`
-
-  KERF_HOST_DEVICE int outputs() const { return (size + 2 * pad + extra_pad - dilation * (taps - 1) - 1) / stride + 1; }
-  auto operator<=>(const ConvAxis&) const = default;
-};
-
-struct ConvShape {
-  int batch = 0;
-  int channels = 0;
-  int filters = 0;
-  ConvAxis y;
-  ConvAxis x;
-
-  KERF_HOST_DEVICE Nhwc input() const { return {batch, y.size, x.size, channels}; }
-  KERF_HOST_DEVICE Nhwc output() const { return {batch, y.outputs(), x.outputs(), filters}; }
-  KERF_HOST_DEVICE Nhwc weights() const { return {filters, y.taps, x.taps, channels}; }
-  auto operator<=>(const ConvShape&) const = default;
-};
 
 enum class ConvPass { forward, input_gradient, weight_gradient };
 
@@ -58,12 +33,12 @@ struct ConvTensors {
   Tensor x;
   Tensor weights;
   Tensor y;
-  /// Forward: f32 [filters], added to y. Optional.
-  Tensor bias;
+  /// Forward: what happens to the sums on their way to y.
+  ConvEpilogue epilogue;
   /// Input gradient: add to x instead of overwriting it.
   bool accumulate = false;
   /// Forward: where to leave f32 [tiles, filters, 2], each tile's sum and sum of squares of y, which spares BatchNorm a
-  /// pass. Optional, and an implementation may leave it absent.
+  /// pass. Optional, and an implementation may leave it absent. Not with an epilogue beyond the bias.
   Tensor* moments = nullptr;
 };
 

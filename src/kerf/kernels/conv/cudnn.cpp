@@ -157,7 +157,7 @@ void run(const ConvProblem& problem, const ConvTensors& tensors) {
   const Plan& plan = plan_for(problem);
   if (problem.pass == ConvPass::forward) {
     plan(tensors.x, tensors.weights, tensors.y, 0);
-    if (tensors.bias) add_to_pixels(tensors.y, tensors.bias);
+    apply_epilogue(tensors.epilogue, tensors.y);
   } else if (problem.pass == ConvPass::input_gradient) {
     plan(tensors.weights, tensors.y, tensors.x, tensors.accumulate ? 1 : 0);
   } else if (problem.dtype == DType::f32) {

@@ -1,5 +1,6 @@
 // A thread owns a pack of one pixel. Its neighbours read most of the same pixels, which the cache then holds.
 #include "kerf/kernels/conv/depthwise.h"
+#include "kerf/kernels/conv/epilogue.cuh"
 #include "kerf/kernels/launch/divisor.h"
 #include "kerf/kernels/launch/sum_rows.cuh"
 
@@ -38,7 +39,7 @@ struct Filter {
   SinkWriter<T> target;
   PixelGrid target_pixels;
   const float* weights;
-  const float* bias;
+  PackEpilogue<T> epilogue;
   Axis down;
   Axis across;
 
@@ -49,7 +50,7 @@ struct Filter {
   KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
     const PixelIndex at = target_pixels[pixel];
     const int channel = pack * kPack;
-    Pack sum = bias != nullptr ? load(bias + channel) : Pack{};
+    Pack sum{};
     for (int tap_y = 0; tap_y < Taps; ++tap_y) {
       const int row = source_for(down, at.y, tap_y);
       if (row < 0) continue;
@@ -61,7 +62,8 @@ struct Filter {
         if (column >= 0) sum = sum + load(line + column * source_shape.c) * load(line_weights + tap_x * source_shape.c);
       }
     }
-    target.write(pixel * source_shape.c + channel, sum);
+    const int64_t offset = pixel * source_shape.c + channel;
+    target.write(offset, IsForward ? epilogue(sum, offset, channel) : sum);
   }
 };
 
@@ -108,14 +110,15 @@ struct WriteWeightGradient {
 };
 
 template <class T, int Taps, bool IsForward>
-void filter(const DepthwiseOperands& operands, const Tensor& source, const Tensor& bias, const GradSink& target) {
+void filter(const DepthwiseOperands& operands, const Tensor& source, const ConvEpilogue& epilogue,
+            const GradSink& target) {
   for_each(source.device(), Grid::of_packs(target.tensor),
            Filter<T, Taps, IsForward>{.source = source.data<T>(),
                                       .source_shape = source.nhwc(),
                                       .target = target,
                                       .target_pixels = PixelGrid(target.tensor.nhwc().size()),
                                       .weights = operands.weights.data<float>(),
-                                      .bias = bias.data<float>(),
+                                      .epilogue = epilogue,
                                       .down = operands.shape.y,
                                       .across = operands.shape.x});
 }
@@ -149,8 +152,8 @@ void dispatch_filter(const DepthwiseOperands& operands, Visit visit) {
 
 }  // namespace
 
-void depthwise(const DepthwiseOperands& operands, const Tensor& bias, const Tensor& y) {
-  dispatch_filter(operands, [&]<class T, int Taps>() { filter<T, Taps, true>(operands, operands.x, bias, {y}); });
+void depthwise(const DepthwiseOperands& operands, const ConvEpilogue& epilogue, const Tensor& y) {
+  dispatch_filter(operands, [&]<class T, int Taps>() { filter<T, Taps, true>(operands, operands.x, epilogue, {y}); });
 }
 
 void depthwise_backward(const DepthwiseOperands& operands, const Tensor& dy, const GradSink& dx,

@@ -3,7 +3,8 @@
 // Filters are 3x3 or 5x5. Weights and their gradient are f32 [tap y, tap x, channels], and `filters` equals `channels`.
 #pragma once
 
-#include "kerf/kernels/conv/conv.h"
+#include "kerf/kernels/conv/conv_shape.h"
+#include "kerf/kernels/conv/epilogue.h"
 #include "kerf/kernels/launch/sink.h"
 
 namespace kerf::kernels {
@@ -14,8 +15,7 @@ struct DepthwiseOperands {
   Tensor weights;
 };
 
-/// `bias` is f32, and optional.
-void depthwise(const DepthwiseOperands& operands, const Tensor& bias, const Tensor& y);
+void depthwise(const DepthwiseOperands& operands, const ConvEpilogue& epilogue, const Tensor& y);
 void depthwise_backward(const DepthwiseOperands& operands, const Tensor& dy, const GradSink& dx,
                         const GradSink& dweights);
 

@@ -8,10 +8,14 @@
 namespace kerf::kernels {
 
 std::vector<ConvImplementation> cudnn_convolutions();
+std::vector<ConvImplementation> cell_convolutions();
 std::vector<ConvImplementation> hopper_convolutions();
 std::vector<ConvImplementation> onednn_convolutions();
 std::vector<ConvImplementation> mma_convolutions();
 std::vector<ConvImplementation> tiled_convolutions();
 std::vector<ConvImplementation> plain_cpu_convolutions();
+
+/// Without them an H100 convolves with the instructions of sm_80 alone, as other cards do. They start out allowed.
+void allow_hopper_convolutions(bool allowed);
 
 }  // namespace kerf::kernels

@@ -29,11 +29,11 @@ Layout layout_of(Nhwc shape, DType dtype, Tag tag = Tag::nhwc) {
 }
 
 template <class Pass, class... Arguments>
-typename Pass::primitive_desc describe_forward(const Arguments&... arguments) {
+typename Pass::primitive_desc describe_forward(const dnnl::primitive_attr& attributes, const Arguments&... arguments) {
 #if DNNL_VERSION_MAJOR < 3
-  return {typename Pass::desc(arguments...), engine()};
+  return {typename Pass::desc(arguments...), attributes, engine()};
 #else
-  return {engine(), arguments...};
+  return {engine(), arguments..., attributes};
 #endif
 }
 
@@ -47,9 +47,27 @@ typename Pass::primitive_desc describe_backward(const dnnl::convolution_forward:
 #endif
 }
 
+dnnl::primitive_attr followed_by(Activation activation) {
+  dnnl::post_ops steps;
+  if (activation != Activation::none) {
+    const bool is_relu = activation == Activation::relu;
+    const auto function = is_relu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_swish;
+    const float alpha = is_relu ? 0 : 1;  // ReLU's slope below zero, or the factor inside swish's sigmoid
+#if DNNL_VERSION_MAJOR < 3
+    steps.append_eltwise(/*scale=*/1, function, alpha, 0);
+#else
+    steps.append_eltwise(function, alpha, 0);
+#endif
+  }
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(steps);
+  return attributes;
+}
+
 struct Variant {
   ConvProblem problem;
   bool has_bias;
+  Activation activation;
   bool accumulates;
 
   auto operator<=>(const Variant&) const = default;
@@ -78,8 +96,9 @@ Plan make_plan(const Variant& variant) {
   const dnnl::memory::dims after{shape.y.pad + shape.y.extra_pad, shape.x.pad + shape.x.extra_pad};
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 
-  const auto forward = describe_forward<dnnl::convolution_forward>(dnnl::prop_kind::forward_training, kDirect, x,
-                                                                   weights, bias, y, strides, gaps, before, after);
+  const auto forward =
+      describe_forward<dnnl::convolution_forward>(followed_by(variant.activation), dnnl::prop_kind::forward_training,
+                                                  kDirect, x, weights, bias, y, strides, gaps, before, after);
   if (pass == ConvPass::forward) {
     return {dnnl::convolution_forward(forward), forward.src_desc(), forward.weights_desc(), forward.dst_desc()};
   }
@@ -138,7 +157,8 @@ class Operand {
 };
 
 void execute(const ConvProblem& problem, const ConvTensors& tensors) {
-  const Plan& plan = plan_for({problem, static_cast<bool>(tensors.bias), tensors.accumulate});
+  const Tensor& bias = tensors.epilogue.bias;
+  const Plan& plan = plan_for({problem, static_cast<bool>(bias), tensors.epilogue.activation, tensors.accumulate});
   dnnl::stream stream(engine());
   Operand x(tensors.x, problem.shape.input(), plan.x, tensors.accumulate);
   Operand weights(tensors.weights, problem.shape.weights(), plan.weights);
@@ -153,9 +173,8 @@ void execute(const ConvProblem& problem, const ConvTensors& tensors) {
   };
   if (problem.pass == ConvPass::forward) {
     arguments = {{DNNL_ARG_SRC, x.as_input(stream)}, {DNNL_ARG_WEIGHTS, weights.as_input(stream)}};
-    if (tensors.bias) {
-      arguments[DNNL_ARG_BIAS] =
-          dnnl::memory({{problem.shape.filters}, Type::f32, Tag::x}, engine(), tensors.bias.bytes());
+    if (bias) {
+      arguments[DNNL_ARG_BIAS] = dnnl::memory({{problem.shape.filters}, Type::f32, Tag::x}, engine(), bias.bytes());
     }
     run_into(DNNL_ARG_DST, y);
   } else if (problem.pass == ConvPass::input_gradient) {
@@ -178,19 +197,26 @@ void execute_in_f32(ConvProblem problem, const ConvTensors& tensors) {
   const ConvTensors wide{.x = stand_in(tensors.x, ConvPass::input_gradient),
                          .weights = stand_in(tensors.weights, ConvPass::weight_gradient),
                          .y = stand_in(tensors.y, ConvPass::forward),
-                         .bias = tensors.bias};
+                         .epilogue = tensors.epilogue};
   problem.dtype = DType::f32;
   execute(problem, wide);
   if (problem.pass == ConvPass::forward) scale_into({tensors.y}, wide.y);
   if (problem.pass == ConvPass::input_gradient) scale_into({tensors.x, tensors.accumulate}, wide.x);
 }
 
-void run(const ConvProblem& problem, const ConvTensors& tensors) {
+void run(const ConvProblem& problem, ConvTensors tensors) {
+  // oneDNN adds only what lies in its own result already, and putting a residual there is as much a pass as adding it.
+  ConvEpilogue afterwards;
+  if (tensors.epilogue.residual) {
+    afterwards = {.residual = tensors.epilogue.residual, .activation = tensors.epilogue.activation};
+    tensors.epilogue = {.bias = tensors.epilogue.bias};
+  }
   if (problem.dtype == DType::bf16 && !cpu_multiplies_bf16()) {
     execute_in_f32(problem, tensors);
   } else {
     execute(problem, tensors);
   }
+  apply_epilogue(afterwards, tensors.y);
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
   const bool forward = problem.pass == ConvPass::forward;
   const std::span<T> result = (forward ? tensors.y : tensors.x).span<T>();
   const T* weights = tensors.weights.data<T>();
-  const float* bias = tensors.bias.data<float>();
+  const float* bias = tensors.epilogue.bias.data<float>();
   std::vector<float> sums(result.size());
   for (size_t i = 0; i < sums.size(); ++i) {
     if (bias != nullptr) sums[i] = bias[i % shape.filters];
@@ -84,6 +84,8 @@ void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
     });
   }
   std::ranges::transform(sums, result.begin(), [](float sum) { return T(sum); });
+  if (forward)
+    apply_epilogue({.residual = tensors.epilogue.residual, .activation = tensors.epilogue.activation}, tensors.y);
 }
 
 }  // namespace

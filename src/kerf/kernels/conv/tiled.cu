@@ -15,8 +15,8 @@
 #include <algorithm>
 
 #include "kerf/kernels/conv/add_partials.h"
+#include "kerf/kernels/conv/epilogue.cuh"
 #include "kerf/kernels/launch/divisor.h"
-#include "kerf/kernels/launch/pack.h"
 #include "kerf/kernels/ptx/cuda.cuh"
 
 namespace kerf::kernels {
@@ -127,17 +127,12 @@ struct Destination {
   T* data;
   int rows;
   int columns;
-  const float* bias = nullptr;
-  bool accumulate = false;
+  PackEpilogue<T> epilogue;
 
-  __device__ void write(int row, int column, Pack sums) const {
+  __device__ void write(int row, int column, const Pack& sums) const {
     if (row >= rows || column >= columns) return;
-    T* to = data + (int64_t{blockIdx.z} * rows + row) * columns + column;
-    if (bias != nullptr) {
-#pragma unroll
-      for (int lane = 0; lane < kPack; ++lane) sums[lane] += bias[column + lane];
-    }
-    store(to, accumulate ? load(to) + sums : sums);
+    const int64_t at = (int64_t{blockIdx.z} * rows + row) * columns + column;
+    store(data + at, epilogue(sums, at, column));
   }
 };
 
@@ -208,8 +203,9 @@ void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
                                   .columns = shape.channels,
                                   .taps = shape.y.taps * shape.x.taps,
                                   .filters = shape.filters};
+    const ConvEpilogue adding{.residual = tensors.accumulate ? tensors.x : Tensor()};
     const Destination<T> dx{
-        .data = tensors.x.data<T>(), .rows = dy.rows, .columns = shape.channels, .accumulate = tensors.accumulate};
+        .data = tensors.x.data<T>(), .rows = dy.rows, .columns = shape.channels, .epilogue = adding};
     multiply<false, true>(dy, weights, dx);
     return;
   }
@@ -217,7 +213,7 @@ void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
   if (problem.pass == ConvPass::forward) {
     const RowMajor<T> weights{tensors.weights.data<T>(), shape.filters, x.columns};
     const Destination<T> y{
-        .data = tensors.y.data<T>(), .rows = x.rows, .columns = shape.filters, .bias = tensors.bias.data<float>()};
+        .data = tensors.y.data<T>(), .rows = x.rows, .columns = shape.filters, .epilogue = tensors.epilogue};
     multiply<false, false>(x, weights, y);
     return;
   }

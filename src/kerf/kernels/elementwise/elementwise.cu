@@ -32,18 +32,6 @@ struct AddScaled {
 };
 
 template <class T>
-struct AddBias {
-  T* target;
-  const float* bias;
-  int channels;
-
-  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
-    T* values = target + pixel * channels + pack * kPack;
-    store(values, load(values) + load(bias + pack * kPack));
-  }
-};
-
-template <class T>
 struct ChannelTerms {
   const T* source;
   int channels;
@@ -80,13 +68,6 @@ void add(const Tensor& a, const Tensor& b, float factor, const Tensor& sum) {
 
 void scale_into(const GradSink& target, const Tensor& source, float factor) {
   if (target) add(target.accumulate ? target.tensor : Tensor(), source, factor, target.tensor);
-}
-
-void add_to_pixels(const Tensor& target, const Tensor& bias) {
-  const Grid grid = Grid::of_packs(target);
-  dispatch_float(target.dtype(), [&]<class T>() {
-    for_each(target.device(), grid, AddBias<T>{target.data<T>(), bias.data<float>(), grid.columns * kPack});
-  });
 }
 
 void sum_pixels_into(const GradSink& target, const Tensor& source) {

@@ -13,9 +13,6 @@ void add(const Tensor& a, const Tensor& b, float factor, const Tensor& sum);
 /// Writes or adds `factor * source` to a tensor of the same size. Each may be f32 or bf16, so this also converts.
 void scale_into(const GradSink& target, const Tensor& source, float factor = 1);
 
-/// Adds f32 [channels] to every pixel.
-void add_to_pixels(const Tensor& target, const Tensor& bias);
-
 /// Writes or adds each channel's sum over all pixels to f32 [channels]: the gradient of a bias.
 void sum_pixels_into(const GradSink& target, const Tensor& source);
 

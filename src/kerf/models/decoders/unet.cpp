@@ -17,9 +17,7 @@ class DecoderBlock {
         second_(scope / "conv2", {.in = out, .out = out, .init = nn::ConvInit::he_uniform}) {}
 
   /// Brings the maps to one size, joins them and convolves twice.
-  Var operator()(const std::vector<Var>& maps, MapSize size) const {
-    return second_(first_(resize_concat(maps, size, Interpolation::nearest)));
-  }
+  Var operator()(const std::vector<Var>& maps, MapSize size) const { return second_(first_.on_joined(maps, size)); }
 
  private:
   nn::ConvNorm first_;

@@ -101,8 +101,7 @@ class SqueezeExcite {
 class InvertedBottleneck {
  public:
   InvertedBottleneck(const nn::Scope& scope, const BlockSpec& spec, float drop_path)
-      : depthwise_(scope / "_depthwise_conv", spec.depthwise),
-        depthwise_norm_(scope / "_bn1", spec.depthwise.in, norm_then(Activation::silu)),
+      : depthwise_(scope / "_depthwise_conv", scope / "_bn1", spec.depthwise, norm_then(Activation::silu)),
         gate_(scope, spec.depthwise.in, spec.in / 4),
         project_(scope / "_project_conv", scope / "_bn2", {.in = spec.depthwise.in, .out = spec.out, .kernel = 1},
                  norm_then(Activation::none)) {
@@ -115,14 +114,13 @@ class InvertedBottleneck {
 
   Var operator()(const Var& x) const {
     const Var wide = expand_ ? (*expand_)(x) : x;
-    const Var branch = project_(gate_(depthwise_norm_(depthwise_(wide))));
+    const Var branch = project_(gate_(depthwise_(wide)));
     return residual_path_ ? (*residual_path_)(branch, x) : branch;
   }
 
  private:
   std::optional<nn::ConvNorm> expand_;
-  nn::DepthwiseConv2d depthwise_;
-  nn::BatchNorm depthwise_norm_;
+  nn::DepthwiseNorm depthwise_;
   SqueezeExcite gate_;
   nn::ConvNorm project_;
   std::optional<nn::Dropout> residual_path_;

@@ -14,6 +14,8 @@ namespace {
 
 using namespace hopper;
 
+bool is_allowed = true;
+
 // The lists of work hold coordinates in 16 bits, and the kernels count in 32.
 bool fits_the_lists(const ConvShape& shape) {
   const auto padded_size = [](const ConvAxis& axis) { return axis.size + 2 * axis.pad + std::max(axis.extra_pad, 0); };
@@ -24,7 +26,7 @@ bool fits_the_lists(const ConvShape& shape) {
 }
 
 bool is_supported(const ConvProblem& problem) {
-  if (problem.device != Device::cuda || problem.dtype != DType::bf16) return false;
+  if (!is_allowed || problem.device != Device::cuda || problem.dtype != DType::bf16) return false;
   const ConvShape& shape = problem.shape;
   const ConvAxis& y = shape.y;
   const ConvAxis& x = shape.x;
@@ -57,6 +59,8 @@ ConvImplementation job_entry(std::string name, std::span<const JobVariant> varia
 
 }  // namespace
 
+void allow_hopper_convolutions(bool allowed) { is_allowed = allowed; }
+
 // The first two choose among the variants, and dispatch gets no further. The rest are for tests and benchmarks.
 std::vector<ConvImplementation> hopper_convolutions() {
   std::vector<ConvImplementation> list{tile_entry("wgmma", kTileVariants), job_entry("wgmma_weights", kJobVariants)};
@@ -72,5 +76,6 @@ std::vector<ConvImplementation> hopper_convolutions() {
 
 }  // namespace kerf::kernels
 #else
+void kerf::kernels::allow_hopper_convolutions(bool /*allowed*/) {}
 std::vector<kerf::kernels::ConvImplementation> kerf::kernels::hopper_convolutions() { return {}; }
 #endif

@@ -5,6 +5,7 @@
 // Bound   The tensor cores, for 3x3 filters. At 104 pixels a tap lasts 208 clocks, so every instruction in it counts.
 #pragma once
 
+#include "kerf/kernels/conv/hopper/piece_finisher.cuh"
 #include "kerf/kernels/conv/hopper/ring.cuh"
 #include "kerf/kernels/conv/hopper/tile_plan.h"
 #include "kerf/kernels/conv/hopper/warpgroup.cuh"
@@ -22,6 +23,7 @@ struct TileArguments {
   const Tile* tiles;
   const float* bias;  ///< optional
   float2* moments;    ///< optional
+  Finishing finishing;
   bool accumulate;
   TileGeometry geometry;
   gpu::TensorMap source;
@@ -153,6 +155,10 @@ class TileWalker {
 #pragma unroll
       for (int e = 0; e < kPixels / 2; ++e) sums[e] += bias[e / 2 % 2];
     }
+    if (!Backward && arguments_.finishing.epilogue.has_work()) {
+      finish(sums);
+      return;
+    }
     store(sums);
     if (!Backward && arguments_.moments != nullptr) leave_moments(sums);
   }
@@ -198,20 +204,33 @@ class TileWalker {
   }
 
   // The sums have a row for each channel and the result has one for each pixel, so they are transposed on the way.
-  __device__ __forceinline__ void store(const Sums& sums) const {
+  __device__ __forceinline__ uint32_t stage_piece(const Sums& sums, int first) const {
     const uint32_t own_place = swizzled(lane_ % 8, warp_ % kGroupWarps * 32 + lane_ / 8 % 2 * 16);
+    const uint32_t staging = patches_.start + kPatchRingBytes + (group_ * kStaged + first % kStaged) * kRowBytes;
+    if (leads_group()) tma_wait_for_reads<kStaged / kPiece - 1>();
+    sync_group(group_);
+#pragma unroll
+    for (int pixel = 0; pixel < kPiece; pixel += 8) {
+      stage_transposed(staging + pixel * kRowBytes + own_place, sums + (first + pixel) / 2);
+    }
+    fence_staged();
+    sync_group(group_);
+    return staging;
+  }
+
+  __device__ __forceinline__ void store(const Sums& sums) const {
 #pragma unroll
     for (int first = 0; first < kPixels; first += kPiece) {
-      const uint32_t staging = patches_.start + kPatchRingBytes + (group_ * kStaged + first % kStaged) * kRowBytes;
-      if (leads_group()) tma_wait_for_reads<kStaged / kPiece - 1>();
-      sync_group(group_);
-#pragma unroll
-      for (int pixel = 0; pixel < kPiece; pixel += 8) {
-        stage_transposed(staging + pixel * kRowBytes + own_place, sums + (first + pixel) / 2);
-      }
-      fence_staged();
-      sync_group(group_);
+      const uint32_t staging = stage_piece(sums, first);
       if (leads_group()) send_piece(staging, first);
+    }
+  }
+
+  __device__ __forceinline__ void finish(const Sums& sums) const {
+#pragma unroll
+    for (int first = 0; first < kPixels; first += kPiece) {
+      const PieceFinisher<kPiece> piece(arguments_.finishing, geometry_, tile_, first_channel(), first);
+      piece.finish(shared_memory() + (stage_piece(sums, first) - shared_));
     }
   }
 

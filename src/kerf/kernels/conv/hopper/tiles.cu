@@ -44,7 +44,8 @@ void run_tiles(const ConvProblem& problem, const ConvTensors& tensors, std::span
 
   TileArguments arguments{
       .tiles = uploaded.items(),
-      .bias = tensors.bias.data<float>(),
+      .bias = tensors.epilogue.bias.data<float>(),
+      .finishing = {tensors.y.data<bf16>(), VectorEpilogue::of(tensors.epilogue)},
       .accumulate = tensors.accumulate,
       .geometry = plan.geometry,
       .source = box_map(backward ? tensors.y : tensors.x, plan.source, plan.patch, plan.geometry.step),

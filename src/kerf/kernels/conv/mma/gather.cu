@@ -13,9 +13,9 @@
 namespace kerf::kernels::mma {
 namespace {
 
-template <int Rows, int Columns>
+template <int Rows, int Columns, int WarpsAcross = 2>
 struct GatherTile {
-  using Result = ResultTile<Rows, Columns, 2, 2>;
+  using Result = ResultTile<Rows, Columns, 4 / WarpsAcross, WarpsAcross>;
   static constexpr int kDepth = 64;  // of one step
   static constexpr int kSlices = kDepth / kFragment;
   static constexpr int kStageBytes = (Rows + Columns) * kDepth * sizeof(bf16);
@@ -37,6 +37,12 @@ struct SmallTile : GatherTile<64, 64> {
   static constexpr int kResident = 4;
 };
 
+// For results of few channels, which would leave most of a wider tile empty.
+struct ThinTile : GatherTile<128, 32, 1> {
+  static constexpr int kStages = 3;
+  static constexpr int kResident = 3;
+};
+
 // The part of a matrix product that one block computes.
 struct Portion {
   int first_row;
@@ -44,6 +50,14 @@ struct Portion {
   int first_depth = 0;
   int steps;
 };
+
+// A tile of pixels, without the lines of taps that lie in the padding for all of them. Dilated filters have many.
+template <class Tile>
+__device__ __forceinline__ Portion portion_of(const Im2col& image, BlockPlace place) {
+  const int first_row = place.pixel_tile * Tile::Result::kRows;
+  const ColumnRun depth = image.nonzero_columns(first_row, Tile::Result::kRows);
+  return {first_row, place.first_channel, depth.first, ceil_div(depth.count, Tile::kDepth)};
+}
 
 // An operand is transposed if its matrix's rows run along the depth.
 template <class Tile, bool TransposedA, bool TransposedB, class MatrixA, class MatrixB>
@@ -87,9 +101,7 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
   using Result = typename Tile::Result;
   const BlockPlace place(y.channels, Result::kColumns);
   const int first_row = place.pixel_tile * Result::kRows;
-  const Portion portion{
-      .first_row = first_row, .first_column = place.first_channel, .steps = ceil_div(x.columns, Tile::kDepth)};
-  Result result = matrix_product<Tile, false, false>(x, weights, portion);
+  Result result = matrix_product<Tile, false, false>(x, weights, portion_of<Tile>(x, place));
   TileWriter<Result>(y, place).write_activations(
       result, [&](int row) { return first_row + row < x.rows ? first_row + row : kNoPixel; });
 }
@@ -113,9 +125,7 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
   const BlockPlace place(dx.channels, Result::kColumns);
   const int first_row = place.pixel_tile * Result::kRows;
   if (first_row >= phase.dy.rows) return;
-  const Portion portion{
-      .first_row = first_row, .first_column = place.first_channel, .steps = ceil_div(phase.dy.columns, Tile::kDepth)};
-  Result result = matrix_product<Tile, false, true>(phase.dy, phase.weights, portion);
+  Result result = matrix_product<Tile, false, true>(phase.dy, phase.weights, portion_of<Tile>(phase.dy, place));
   TileWriter<Result>(dx, place).write_gradients(result, [&](int row) {
     const auto [image, y, x] = unflatten(first_row + row, phase.dy.y.count, phase.dy.x.count);
     const int pixel = phase.first_pixel + image * phases.image_pitch + y * phases.down_pitch + x * phases.across_pitch;
@@ -207,7 +217,7 @@ void add_kernels(std::vector<Kernel>& kernels) {
   };
   add(ConvPass::forward, run_forward<Tile>, TileWriter<Result>::kSharedBytes);
   add(ConvPass::input_gradient, run_input_gradient<Tile>, TileWriter<Result>::kSharedBytes);
-  add(ConvPass::weight_gradient, run_weight_gradient<Tile>, 0);
+  if constexpr (!std::is_same_v<Tile, ThinTile>) add(ConvPass::weight_gradient, run_weight_gradient<Tile>, 0);
 }
 
 }  // namespace
@@ -217,6 +227,7 @@ std::vector<Kernel> gather_kernels() {
   add_kernels<LargeTile>(kernels);
   add_kernels<MediumTile>(kernels);
   add_kernels<SmallTile>(kernels);
+  add_kernels<ThinTile>(kernels);
   return kernels;
 }
 

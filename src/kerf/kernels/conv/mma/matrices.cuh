@@ -29,6 +29,12 @@ struct Windows {
   int dilation;
 };
 
+/// Neighbouring columns of a matrix.
+struct ColumnRun {
+  int first;
+  int count;
+};
+
 /// An image as the matrix [window][(tap, channel)], which is never written out.
 struct Im2col {
   const bf16* data;
@@ -50,6 +56,24 @@ struct Im2col {
     const int down = tap_y * y.dilation;
     const int across = tap_x * x.dilation;
     return {(down * x.size + across) * channels.value + channel, j < columns ? down : kFarOutside, across};
+  }
+
+  /// Outside these columns, `count` rows from `first` on are zero: their taps lie above or below the image.
+  __device__ ColumnRun nonzero_columns(int first, int count) const {
+    const Index3 from = unflatten(first, y.count, x.count);
+    const Index3 to = unflatten(min(first + count, rows) - 1, y.count, x.count);
+    if (from.outer != to.outer) return {0, columns};  // the bottom of one image and the top of the next
+    const auto meets_image = [&](int tap) {
+      const int shift = y.origin + tap * y.dilation;
+      return static_cast<int>(to.middle) * y.stride + shift >= 0 &&
+             static_cast<int>(from.middle) * y.stride + shift < y.size;
+    };
+    int begin = 0;
+    int end = y.taps.value;
+    while (begin < end && !meets_image(begin)) ++begin;
+    while (begin < end && !meets_image(end - 1)) --end;
+    const int line = x.taps.value * channels.value;
+    return {begin * line, min((end - begin) * line, columns)};
   }
 };
 

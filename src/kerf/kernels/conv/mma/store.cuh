@@ -1,8 +1,8 @@
 // The end of a forward pass or an input gradient: from a block's sums in registers to bf16 in global memory.
 #pragma once
 
+#include "kerf/kernels/conv/epilogue.cuh"
 #include "kerf/kernels/conv/mma/plan.h"
-#include "kerf/kernels/launch/pack.h"
 #include "kerf/kernels/tiles/warp_tiles.cuh"
 
 namespace kerf::kernels::mma {
@@ -14,6 +14,7 @@ struct Output {
   int channels;
   const float* bias = nullptr;  ///< forward, optional
   float2* moments = nullptr;    ///< forward, optional: [pixel tiles][channels], of the values as stored
+  VectorEpilogue epilogue;      ///< forward
   bool accumulate = false;      ///< input gradient
 };
 
@@ -22,7 +23,10 @@ inline Output prepare_output(const Plan& plan, const ConvTensors& tensors) {
   if (plan.kernel->pass == ConvPass::input_gradient) {
     return {.data = tensors.x.data<bf16>(), .channels = plan.shape.channels, .accumulate = tensors.accumulate};
   }
-  Output y{.data = tensors.y.data<bf16>(), .channels = plan.shape.filters, .bias = tensors.bias.data<float>()};
+  Output y{.data = tensors.y.data<bf16>(),
+           .channels = plan.shape.filters,
+           .bias = tensors.epilogue.bias.data<float>(),
+           .epilogue = VectorEpilogue::of(tensors.epilogue)};
   if (tensors.moments != nullptr) {
     *tensors.moments = Tensor::empty({plan.pixel_tiles, y.channels, 2}, DType::f32, Device::cuda);
     y.moments = reinterpret_cast<float2*>(tensors.moments->data<float>());
@@ -42,9 +46,6 @@ struct BlockPlace {
     first_channel = block % channel_tiles * tile_channels;
   }
 };
-
-/// A vector in registers.
-__device__ __forceinline__ Pack unpack(const Bf16Pairs& vector) { return load(reinterpret_cast<const bf16*>(&vector)); }
 
 /// One thread's sums and sums of squares, for the channels of one vector.
 struct Moments {
@@ -99,9 +100,13 @@ class TileWriter {
   __device__ __forceinline__ void write_activations(Result& result, PixelOf pixel_of) const {
     if (out_.bias != nullptr) add_bias(result);
     stage(result);
+    if (out_.epilogue.has_work()) {
+      write_through(out_.epilogue, pixel_of);
+      return;
+    }
     Moments moments;
-    for_each_vector(pixel_of, [&](int, Bf16Pairs& stored, const Bf16Pairs& values) {
-      stored = values;
+    for_each_vector(pixel_of, [&](int, int at, const Bf16Pairs& values) {
+      vector_at(at) = values;
       if (out_.moments != nullptr) moments.add(unpack(values));
     });
     if (out_.moments == nullptr) return;
@@ -116,16 +121,11 @@ class TileWriter {
   template <class PixelOf>
   __device__ __forceinline__ void write_gradients(Result& result, PixelOf pixel_of) const {
     stage(result);
-    if (!out_.accumulate) {
-      for_each_vector(pixel_of, [](int, Bf16Pairs& stored, const Bf16Pairs& values) { stored = values; });
-      return;
+    if (out_.accumulate) {
+      write_through({.residual = out_.data}, pixel_of);
+    } else {
+      for_each_vector(pixel_of, [&](int, int at, const Bf16Pairs& values) { vector_at(at) = values; });
     }
-    // All loads go before the first store, or each would wait for the one before it.
-    Bf16Pairs earlier[kRounds] = {};
-    for_each_vector(pixel_of, [&](int round, Bf16Pairs& stored, const Bf16Pairs&) { earlier[round] = stored; });
-    for_each_vector(pixel_of, [&](int round, Bf16Pairs& stored, const Bf16Pairs& values) {
-      store(reinterpret_cast<bf16*>(&stored), unpack(earlier[round]) + unpack(values));
-    });
   }
 
  private:
@@ -150,7 +150,20 @@ class TileWriter {
     __syncthreads();
   }
 
-  // Calls visit(round, the vector in the output, the staged vector) for those of this thread that lie in the output.
+  __device__ __forceinline__ Bf16Pairs& vector_at(int at) const {
+    return *reinterpret_cast<Bf16Pairs*>(out_.data + at);
+  }
+
+  template <class PixelOf>
+  __device__ __forceinline__ void write_through(const VectorEpilogue& epilogue, PixelOf pixel_of) const {
+    Bf16Pairs fetched[kRounds] = {};
+    for_each_vector(pixel_of, [&](int round, int at, const Bf16Pairs&) { fetched[round] = epilogue.fetch(at); });
+    for_each_vector(pixel_of, [&](int round, int at, const Bf16Pairs& values) {
+      epilogue.finish(out_.data + at, values, fetched[round]);
+    });
+  }
+
+  // Calls visit(round, its element in the output, the staged vector) for those of this thread that lie in the output.
   template <class PixelOf, class Visit>
   __device__ __forceinline__ void for_each_vector(PixelOf pixel_of, Visit visit) const {
     const unsigned vector = threadIdx.x % Staging::kVectors;
@@ -161,7 +174,7 @@ class TileWriter {
       const Bf16Pairs values = *reinterpret_cast<const Bf16Pairs*>(shared_memory() + Staging::offset(row, vector));
       const int pixel = pixel_of(row);
       if (pixel == kNoPixel || channel >= out_.channels) continue;
-      visit(round, *reinterpret_cast<Bf16Pairs*>(out_.data + (pixel * out_.channels + channel)), values);
+      visit(round, pixel * out_.channels + channel, values);
     }
   }
 
