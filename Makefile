@@ -2,7 +2,7 @@
 .PHONY: all demo test lint package configure clean
 
 all: configure
-	cmake --build build --target kerf_program kerf
+	cmake --build build --target kerf_program kerf_library
 
 demo: all
 	build/kerf demo --out build/demo --overwrite

@@ -1,26 +1,27 @@
 # kerf::kerf, and what `cmake --install` copies.
 
 # All layers and the back end as one archive, since the kernels and the back end call each other.
-add_library(kerf STATIC $<TARGET_OBJECTS:kerf_backend>)
-add_library(kerf::kerf ALIAS kerf)
-set_target_properties(kerf PROPERTIES LINKER_LANGUAGE CXX)
+add_library(kerf_library STATIC $<TARGET_OBJECTS:kerf_backend>)
+add_library(kerf::kerf ALIAS kerf_library)
+set_target_properties(kerf_library PROPERTIES OUTPUT_NAME kerf EXPORT_NAME kerf LINKER_LANGUAGE CXX)
 get_target_property(layers kerf_train KERF_VISIBLE_LAYERS)
 list(REMOVE_DUPLICATES layers)
 foreach(layer IN LISTS layers)
-  target_sources(kerf PRIVATE $<TARGET_OBJECTS:kerf_${layer}>)
+  target_sources(kerf_library PRIVATE $<TARGET_OBJECTS:kerf_${layer}>)
   get_target_property(libraries kerf_${layer} LINK_LIBRARIES)
   list(FILTER libraries EXCLUDE REGEX "^(kerf_|Boost::headers|nlohmann_json)") # the last two are only headers
-  target_link_libraries(kerf PRIVATE ${libraries})
+  target_link_libraries(kerf_library PRIVATE ${libraries})
 endforeach()
-target_link_libraries(kerf PUBLIC fmt::fmt)
-target_compile_features(kerf PUBLIC cxx_std_20)
-target_include_directories(kerf SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)
+target_link_libraries(kerf_library PUBLIC fmt::fmt)
+target_compile_features(kerf_library PUBLIC cxx_std_20)
+target_include_directories(kerf_library SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                                      $<INSTALL_INTERFACE:include>)
 if(KERF_CUDA)
   # CUDA's runtime is installed with the library, so that its users need no toolkit.
   get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
   file(REAL_PATH ${cudart} cudart)
-  target_link_libraries(kerf PRIVATE $<BUILD_INTERFACE:${cudart}>
-                                     $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/kerf/libcudart_static.a> rt)
+  target_link_libraries(kerf_library PRIVATE $<BUILD_INTERFACE:${cudart}>
+                                             $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/kerf/libcudart_static.a> rt)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -40,7 +41,7 @@ install(DIRECTORY recipes DESTINATION share/kerf COMPONENT program)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/kerf COMPONENT program)
 install(DIRECTORY docs DESTINATION share/doc/kerf COMPONENT program)
 
-install(TARGETS kerf EXPORT kerf ARCHIVE DESTINATION lib COMPONENT library)
+install(TARGETS kerf_library EXPORT kerf ARCHIVE DESTINATION lib COMPONENT library)
 if(KERF_CUDA)
   install(FILES ${cudart} DESTINATION lib/kerf COMPONENT library)
 endif()
