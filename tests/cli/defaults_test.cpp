@@ -1,4 +1,3 @@
-#include <cmath>
 #include <csignal>
 #include <numeric>
 #include <regex>
@@ -80,14 +79,17 @@ TEST_F(Defaults, AShrinkingModelIsScoredAtTheMasksSize) {
 
 TEST_F(Defaults, AShortRunRecomputesStatisticsThatLag) {
   const auto mean_variance = [&](const std::string& run, const std::string& options) {
-    expect_kerf(train(run, "--encoder efficientnet-b0 --epochs 1 --lr 1e-9 " + options));
+    expect_kerf(train(run,
+                      "--encoder efficientnet-b0 --epochs 1 --lr 1e-9 --batch 6 --crop 64x64 --rare-crops 0 "
+                      "--flip none --scale 1,1 --contrast 0 --brightness 0 --precision f32" +
+                          options));
     const TensorFile file = load_safetensors(path(run) / "best.safetensors");
     const Doubles variances = to_doubles(file.tensors.at("encoder._bn0.running_var"));
     return std::reduce(variances.begin(), variances.end()) / variances.size();
   };
-  // The variances start at 1, and the weights stand still. So three steps take them 3% of the way to the truth.
-  const double truth = 1 + (mean_variance("lagging", "--norm-batches 0") - 1) / (1 - std::pow(0.99, 3));
-  EXPECT_NEAR(mean_variance("default", "--seed 0") / truth, 1, 0.25);
+  // The variances start at 1, and the weights stand still. One step on all images takes them 1% of the way.
+  const double truth = 1 + (mean_variance("lagging", " --norm-batches 0") - 1) / 0.01;
+  EXPECT_NEAR(mean_variance("default", "") / truth, 1, 0.01);
 }
 
 TEST_F(Defaults, WrongValuesAreRefused) {
