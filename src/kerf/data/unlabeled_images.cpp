@@ -173,6 +173,13 @@ std::vector<Tensor> UnlabeledImages::images(std::span<const int> indices) const 
   return pictures;
 }
 
+UnlabeledImages UnlabeledImages::only(std::span<const int> indices) const {
+  UnlabeledImages some = *this;
+  some.samples_ = std::make_shared<std::vector<Sample>>();
+  for (const int index : indices) some.samples_->push_back(samples().at(index));
+  return some;
+}
+
 Examples UnlabeledImages::examples() const {
   Examples examples{.format = {format_.channels, format_.dtype}, .planes = 0, .image = [all = *this](int index) {
                       return all.image(index);

@@ -42,6 +42,8 @@ class UnlabeledImages {
   Tensor image(int index) const;
   /// Several of them, decoded on all cores.
   std::vector<Tensor> images(std::span<const int> indices) const;
+  /// Some of them, as a set of their own.
+  UnlabeledImages only(std::span<const int> indices) const;
   /// Without masks, so Batches::render gives no labels for them.
   Examples examples() const;
   /// Frees the decoded pixels, once they have been copied elsewhere. Later calls read the files again.

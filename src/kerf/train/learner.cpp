@@ -1,15 +1,50 @@
 #include "kerf/train/learner.h"
 
+#include "kerf/base/log.h"
 #include "kerf/models/weights/pretrained.h"
+#include "kerf/train/semi/cct.h"
+#include "kerf/train/semi/u2pl.h"
+#include "kerf/train/supervised.h"
 
 namespace kerf {
+namespace {
 
-Learner::Learner(const Plan& plan, Batches& batches, Compute compute)
-    : model(plan.model, compute),
-      method(model, batches, plan.loss, static_cast<float>(plan.recipe.auxiliary_weight)),
-      trainer(model, method, plan.optimizer, plan.recipe.seed) {
-  model.parameters().mode().freezes_batch_norm = plan.recipe.freeze_batch_norm;
+std::unique_ptr<Method> make_method(const Plan& plan, const Model& model, TrainingBatches& batches) {
+  const Recipe& recipe = plan.recipe;
+  const auto auxiliary_weight = static_cast<float>(recipe.auxiliary_weight);
+  model.parameters().mode().freezes_batch_norm = recipe.freeze_batch_norm;
+  if (!recipe.semi.method) return std::make_unique<Supervised>(model, batches.labelled, plan.loss, auxiliary_weight);
+  SemiTask task{.model = &model,
+                .labelled = &batches.labelled,
+                .unlabelled = &batches.unlabelled.value(),
+                .loss = plan.loss,
+                .auxiliary_weight = auxiliary_weight,
+                .steps_per_epoch = plan.steps_per_epoch,
+                .epochs = *recipe.epochs,
+                .options = recipe.semi};
+  if (recipe.semi.method == SemiMethod::cct) return std::make_unique<Cct>(std::move(task));
+  return std::make_unique<U2pl>(std::move(task));
 }
+
+}  // namespace
+
+TrainingBatches::TrainingBatches(const Plan& plan, const Dataset& data, const std::optional<UnlabeledImages>& images,
+                                 Device device)
+    : labelled(Examples::of(data, data.split().train), plan.batches, device) {
+  if (labelled.is_streaming()) note("the training images do not fit in the device's memory, so they are streamed");
+  if (!images) return;
+  const BatchOptions options{.batch = plan.batches.batch,
+                             .framing = plan.batches.framing,
+                             .seed = Random(plan.recipe.seed).fork("unlabelled").bits(),
+                             .resident_bytes = memory_bytes(device) / 8};
+  unlabelled.emplace(images->examples(), options, device);
+  if (!unlabelled->is_streaming()) images->drop_cache();
+}
+
+Learner::Learner(const Plan& plan, TrainingBatches& batches, Compute compute)
+    : model(plan.model, compute),
+      method(make_method(plan, model, batches)),
+      trainer(model, *method, plan.optimizer, plan.recipe.seed) {}
 
 void Learner::set_starting_weights(const Plan& plan) const {
   model.parameters().initialize(plan.recipe.seed);

@@ -17,6 +17,8 @@ class Method {
   virtual void select(int64_t step) = 0;
   /// The device's part, up to an f32 scalar. A GPU captures it once and replays it, so it must not read the device.
   virtual Var loss() = 0;
+  /// Of the selected step. Steps of different phases may do different work, so a new phase is captured anew.
+  virtual int phase() const { return 0; }
   /// Whether each rank takes its own part of the batch, and loss() gives the loss of them all. Otherwise it runs alone.
   virtual bool spans_ranks() const { return false; }
   /// How often a step calls loss(), each time for the part of the batch that nn::Mode::pass names.

@@ -65,6 +65,7 @@ void Recipe::declare(Settings& settings) {
   settings.add("mean", mean, "LIST", "taken from each channel, in the range of the files");
   settings.add("deviation", deviation, "LIST", "by which each channel is then divided");
   augmentation.declare(settings);
+  semi.declare(settings);
   reading.declare(settings);
   compute.declare(settings);
 }
@@ -101,6 +102,7 @@ void Recipe::check() const {
                         "--class-weights: expected auto, or a number from 0 for each class, got '{}'", weight);
   }
   augmentation.check();
+  semi.check();
 }
 
 void Recipe::go_on_from(const fs::path& config) {

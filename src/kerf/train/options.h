@@ -10,6 +10,7 @@
 #include "kerf/models/compute.h"
 #include "kerf/train/optimizer.h"
 #include "kerf/train/run_folder.h"
+#include "kerf/train/semi/options.h"
 
 namespace kerf {
 
@@ -57,6 +58,7 @@ struct Recipe {
   LossKind loss = LossKind::ce_dice;
   std::vector<std::string> class_weights;  ///< "auto", or a number for each class
   double auxiliary_weight = 0.5;
+  SemiOptions semi;
 
   Metric select = Metric::miou;
   std::optional<int> val_images;

@@ -4,7 +4,9 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/spaced.h"
+#include "kerf/data/findings.h"
 #include "kerf/eval/training_data.h"
+#include "kerf/tensor/labels.h"
 #include "kerf/tensor/ranks.h"
 #include "kerf/train/planning/loss_choice.h"
 #include "kerf/train/planning/model_choice.h"
@@ -27,6 +29,19 @@ DataProfile profile_for_planning(const Dataset& data) {
   return profile_of(Examples::of(data, indices), data.format().mean);
 }
 
+// For each labelled pixel. An unlabelled batch doubles the step, and a teacher or CCT's decoders add to that.
+ModelProfile step_profile(const Plan& plan) {
+  constexpr int kLogitsInCctDecoders = 30 * 4;
+  ModelProfile step = plan.network;
+  const std::optional<SemiMethod> method = plan.asked.semi.method;
+  if (!method) return step;
+  step.multiply_adds *= method == SemiMethod::u2pl ? 3 : 2;
+  step.activations *= 2;
+  if (method == SemiMethod::cct)
+    step.activations += kLogitsInCctDecoders * round_up(plan.model.class_count(), kChannelMultiple);
+  return step;
+}
+
 StepLimits step_limits(const ModelProfile& network, Compute compute) {
   const size_t memory = std::ranges::min(ranks::gather_values(memory_bytes(compute.device)));
   return {compute.device, network.pixels_within(kStepShareOfMemory * static_cast<double>(memory), compute.dtype)};
@@ -46,11 +61,12 @@ void choose_rates(Recipe& recipe, const ModelProfile& network) {
 }
 
 double step_work(const Plan& plan) {
-  return plan.network.step_work(static_cast<double>(*plan.recipe.batch * plan.recipe.crop->area()));
+  return step_profile(plan).step_work(static_cast<double>(*plan.recipe.batch * plan.recipe.crop->area()));
 }
 
 Effort count_effort(const Plan& plan, const Split& split, const DataProfile& profile) {
-  return {.steps_per_pass = BatchOrder(static_cast<int>(split.train.size()), *plan.recipe.batch, 0).steps_per_epoch(),
+  const int larger_set = std::max(static_cast<int>(split.train.size()), plan.unlabelled_images);
+  return {.steps_per_pass = BatchOrder(larger_set, *plan.recipe.batch, 0).steps_per_epoch(),
           .val_images = static_cast<int>(split.val.size()),
           .per_val_image = plan.network.inference_work(shown_pixels(plan.recipe, profile)) / step_work(plan)};
 }
@@ -59,7 +75,8 @@ Length length_of(const Recipe& recipe) { return {recipe.epochs, recipe.steps_per
 
 Length choose_length(const Plan& plan, const DataProfile& profile, Device device) {
   if (plan.asked.epochs) return length_of(plan.asked);
-  const double steps = steps_to_learn(count_windows(plan.recipe, profile), plan.recipe.weights != "none");
+  const double windows = count_windows(plan.recipe, profile) + plan.unlabelled_images;
+  const double steps = steps_to_learn(windows, plan.recipe.weights != "none");
   const auto most_steps = device == Device::cpu ? std::optional(steps_on_a_cpu(step_work(plan))) : std::nullopt;
   return length_for_steps(length_of(plan.asked), plan.effort, steps, most_steps);
 }
@@ -81,16 +98,17 @@ void set_length(Plan& plan, const Length& length) {
   plan.steps_per_epoch = plan.effort.steps_per_epoch(length);
   plan.optimizer.schedule.steps = int64_t{*recipe.epochs} * plan.steps_per_epoch;
   plan.optimizer.schedule.warmup_steps = static_cast<int64_t>(recipe.warmup_epochs * plan.steps_per_epoch);
+  recipe.semi = plan.asked.semi.resolved(*recipe.epochs);
   recipe.norm_batches = choose_norm_batches(plan);
   plan.effort.per_epoch = recipe.norm_batches.value_or(0) / kForwardPassesPerStep;
 }
 
 }  // namespace
 
-Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute) {
+Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute, int unlabelled_images) {
   require(!data.split().train.empty(), "there are no images to train on");
   require_metric_for(asked.select, data.multilabel());
-  Plan plan{.recipe = asked, .asked = asked};
+  Plan plan{.recipe = asked, .asked = asked, .unlabelled_images = unlabelled_images};
   Recipe& recipe = plan.recipe;
   recipe.time.reset();
   if (!recipe.data.empty()) recipe.data = fs::weakly_canonical(fs::absolute(recipe.data));
@@ -108,7 +126,7 @@ Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute) {
   plan.network = profile_of(plan.model);
 
   const DataProfile profile = profile_for_planning(data);
-  choose_windows(recipe, profile, step_limits(plan.network, compute));
+  choose_windows(recipe, profile, step_limits(step_profile(plan), compute));
   if (!recipe.rare_crops && !recipe.has_begun && profile.has_rare_class) recipe.rare_crops = kUsualRareCrops;
   plan.model.shrink = recipe.shrink.value_or(1);
   plan.batches = {.batch = *recipe.batch,
@@ -154,6 +172,10 @@ std::string Plan::description() const {
   text += fmt::format("\nplan: {} loss, {} at {:g}{}, {} schedule", to_text(recipe.loss), to_text(recipe.optimizer),
                       *recipe.lr, recipe.encoder_lr ? fmt::format(" ({:g} in the encoder)", *recipe.encoder_lr) : "",
                       to_text(recipe.schedule));
+  if (recipe.semi.method) {
+    text += fmt::format("\nplan: {} on {}, with as many windows of them in each step", to_text(*recipe.semi.method),
+                        count_of(unlabelled_images, "unlabelled image"));
+  }
   if (recipe.val_images.value_or(effort.val_images) < effort.val_images) {
     text += fmt::format("\nplan: validation and the report use {} of the {} validation images; kerf eval scores all",
                         *recipe.val_images, effort.val_images);

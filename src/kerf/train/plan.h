@@ -24,6 +24,7 @@ struct Plan {
   Recipe asked;  ///< as the user gave it
   ModelProfile network;
   Effort effort;
+  int unlabelled_images = 0;
 
   int64_t steps() const { return optimizer.schedule.steps; }
   /// The time of the whole run over that of one step.
@@ -36,7 +37,7 @@ struct Plan {
 
 /// It depends on the data, on the kind of device and on a card's memory, but on no clock. It leaves the recipe's `time`
 /// to the caller, who can time a step and then call fit_to().
-Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute);
+Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute, int unlabelled_images = 0);
 
 /// The same data, with only those validation images that the plan has time for.
 Dataset with_planned_validation(Dataset data, const Plan& plan);

@@ -2,15 +2,15 @@
 
 #include "kerf/tensor/pool.h"
 #include "kerf/tensor/ranks.h"
-#include "kerf/train/learner.h"
 #include "kerf/train/step_timer.h"
 
 namespace kerf {
 namespace {
 
 // On a model of its own, which leaves no mark on the run. All ranks get the first one's time.
-double seconds_per_step(Plan plan, Batches& batches, Compute compute) {
+double seconds_per_step(Plan plan, TrainingBatches& batches, Compute compute) {
   plan.optimizer.schedule = {.kind = ScheduleKind::constant, .peak_rate = 0};
+  plan.recipe.semi.supervised_epochs = 0;  // whose steps are shorter than the rest
   Learner rehearsal(plan, batches, compute);
   const double seconds = time_step(rehearsal.trainer, {.rounds = plan.asked.time ? 3 : 1});
   return ranks::gather_values(seconds).front();
@@ -31,7 +31,7 @@ void fit_to_time(Plan& plan, double step_seconds, const Stopwatch& since_start) 
 
 }  // namespace
 
-double rehearse(Plan& plan, Batches& batches, Compute compute, const Stopwatch& since_start) {
+double rehearse(Plan& plan, TrainingBatches& batches, Compute compute, const Stopwatch& since_start) {
   const double step_seconds = seconds_per_step(plan, batches, compute);
   Pool::current(compute.device)->trim();
   if (plan.asked.time) fit_to_time(plan, step_seconds, since_start);

@@ -4,6 +4,12 @@
 
 namespace kerf {
 
+Var loss_of_heads(const Logits& logits, const Tensor& labels, const LossOptions& options, float auxiliary_weight) {
+  Var loss = segmentation_loss(logits.main, labels, options);
+  if (!logits.auxiliary) return loss;
+  return add(loss, segmentation_loss(logits.auxiliary, labels, options), auxiliary_weight);
+}
+
 Supervised::Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight)
     : model_(&model), batches_(&batches), loss_(std::move(loss)), auxiliary_weight_(auxiliary_weight) {
   model.parameters().mode().uses_auxiliary_head = auxiliary_weight > 0;
@@ -12,10 +18,7 @@ Supervised::Supervised(const Model& model, Batches& batches, LossOptions loss, f
 Var Supervised::loss() {
   const Tensor input = model_->new_input(batches_->options().batch, batches_->options().framing.crop);
   const Tensor labels = batches_->render(model_->normalization(), input);
-  const Logits logits = model_->network()(input);
-  Var loss = segmentation_loss(logits.main, labels, loss_);
-  if (!logits.auxiliary) return loss;
-  return add(loss, segmentation_loss(logits.auxiliary, labels, loss_), auxiliary_weight_);
+  return loss_of_heads(model_->network()(input), labels, loss_, auxiliary_weight_);
 }
 
 }  // namespace kerf

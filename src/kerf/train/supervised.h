@@ -7,6 +7,9 @@
 
 namespace kerf {
 
+/// The loss of a network's main head, plus `auxiliary_weight` times that of its second, if that has run.
+Var loss_of_heads(const Logits& logits, const Tensor& labels, const LossOptions& options, float auxiliary_weight);
+
 /// Learning from masks.
 class Supervised : public Method {
  public:

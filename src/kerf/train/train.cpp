@@ -11,6 +11,7 @@
 #include "kerf/train/loop.h"
 #include "kerf/train/rehearsal.h"
 #include "kerf/train/run.h"
+#include "kerf/train/semi/unlabelled_set.h"
 
 namespace kerf {
 namespace {
@@ -24,7 +25,16 @@ Dataset open_data(const Recipe& recipe) {
   return data;
 }
 
-uint64_t digest_of(const Dataset& data) {
+std::optional<UnlabeledImages> open_unlabelled(const SemiOptions& semi, const Dataset& data) {
+  if (!semi.method) return std::nullopt;
+  require(!data.multilabel(),
+          "--method {} needs one class for each pixel, and this data is multi-label. Train without it, and then learn "
+          "from the unlabelled images with kerf adapt --method pseudo",
+          to_text(*semi.method));
+  return open_unlabelled_set(semi.unlabeled, data, memory_bytes(Device::cpu) / 8);
+}
+
+uint64_t digest_of(const Dataset& data, const std::optional<UnlabeledImages>& unlabelled) {
   Random digest(data.split().train.size());
   for (const std::vector<int>& indices : {data.split().train, data.split().val}) {
     for (const int index : indices) {
@@ -33,7 +43,7 @@ uint64_t digest_of(const Dataset& data) {
       for (const int64_t pixels : sample.pixels) digest = digest.fork(pixels);
     }
   }
-  return digest.bits();
+  return (unlabelled ? digest.fork(unlabelled->digest()) : digest).bits();
 }
 
 std::function<Scores()> validation(const Model& model, const Dataset& data, const Plan& plan) {
@@ -65,7 +75,7 @@ void save_first_batch(const RunFolder& folder, const Model& model, Batches& batc
 }
 
 // Prints the plan, once it has its final length.
-void announce(Plan& plan, Batches& batches, Compute compute, const Stopwatch& since_start) {
+void announce(Plan& plan, TrainingBatches& batches, Compute compute, const Stopwatch& since_start) {
   note("model: {} on {}, {:.1f} M parameters; {}", plan.model.architecture, plan.model.encoder,
        plan.network.parameters / 1e6, compute.text());
   if (plan.recipe.has_begun) {
@@ -77,25 +87,25 @@ void announce(Plan& plan, Batches& batches, Compute compute, const Stopwatch& si
   note("{}\nplan: expected to take about {}", plan.description(), format_duration(seconds));
 }
 
-TrainSummary fit(const RunOptions& options, const RunFolder& folder, const Dataset& data, Plan& plan, Compute compute,
+TrainSummary fit(const RunOptions& options, const RunFolder& folder, const Dataset& data,
+                 const std::optional<UnlabeledImages>& unlabelled, Plan& plan, Compute compute,
                  const Stopwatch& since_start) {
-  Batches batches(Examples::of(data, data.split().train), plan.batches, compute.device);
-  if (batches.is_streaming()) note("the training images do not fit in the device's memory, so they are streamed");
+  TrainingBatches batches(plan, data, unlabelled, compute.device);
   announce(plan, batches, compute, since_start);
 
   Learner learner(plan, batches, compute);
   const Model& result = learner.trainer.result();
   const auto validate = [&, score = validation(result, with_planned_validation(data, plan), plan)] {
-    if (plan.recipe.norm_batches > 0) recompute_on_first_batches(result, batches, *plan.recipe.norm_batches);
+    if (plan.recipe.norm_batches > 0) recompute_on_first_batches(result, batches.labelled, *plan.recipe.norm_batches);
     return score();
   };
   const LoopOptions loop{plan.steps_per_epoch, plan.batches.batch, validate, plan.recipe.select};
-  if (!batches.is_streaming()) data.drop_cache();
+  if (!batches.labelled.is_streaming()) data.drop_cache();
 
-  const RunStart start{digest_of(data), [&] { learner.set_starting_weights(plan); }};
+  const RunStart start{digest_of(data, unlabelled), [&] { learner.set_starting_weights(plan); }};
   RunState state = begin_run(options, folder, plan.recipe, learner.trainer, start);
   save_split(folder.split(), data.split(), data.samples());
-  if (state.step == 0) save_first_batch(folder, learner.model, batches);
+  if (state.step == 0) save_first_batch(folder, learner.model, batches.labelled);
   return run_epochs(folder, learner.trainer, loop, std::move(state));
 }
 
@@ -109,11 +119,12 @@ TrainSummary train(const TrainOptions& options) {
   RunFolder::check_is_free(options.run);
   const Compute compute = recipe.compute.resolve();
   const Dataset data = open_data(recipe);
-  Plan plan = make_plan(recipe, data, compute);
+  const std::optional<UnlabeledImages> unlabelled = open_unlabelled(recipe.semi, data);
+  Plan plan = make_plan(recipe, data, compute, unlabelled ? unlabelled->size() : 0);
 
   const RunFolder folder(options.run.out);
   RunFolder::check_is_free(options.run);  // another process may have run there while the data was read
-  TrainSummary summary = fit(options.run, folder, data, plan, compute, since_start);
+  TrainSummary summary = fit(options.run, folder, data, unlabelled, plan, compute, since_start);
   Pool::current(compute.device)->trim();
   write_report(folder.path(), with_planned_validation(data, plan), compute);
   return summary;

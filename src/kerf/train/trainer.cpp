@@ -38,6 +38,10 @@ void Trainer::step(int64_t number) {
   parameters_->mode().noise_seed.upload(std::as_bytes(std::span(&noise_seed, 1)));
   method_->select(number);
   optimizer_.select(number);
+  if (std::exchange(phase_, method_->phase()) != method_->phase()) {
+    synchronize(loss_sum_.device());  // the old graph's memory goes with it
+    graph_ = Graph(loss_sum_.device(), [this] { compute(); });
+  }
   graph_.run();
 }
 

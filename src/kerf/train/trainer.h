@@ -43,6 +43,7 @@ class Trainer {
   Random noise_;
   Tensor loss_sum_;
   Graph graph_;
+  int phase_ = 0;
 };
 
 }  // namespace kerf
