@@ -11,7 +11,8 @@ class BenchCommand : public Command {
   Description description() const override {
     return {"bench",
             "time the training step of a reference workload",
-            {fmt::format("{}", fmt::join(workload_names(), "|")), 1, 1}};
+            {fmt::format("{}", fmt::join(workload_names(), "|")), 1, 1},
+            /*spans_ranks=*/true};
   }
 
   void declare(Settings& settings) override { options_.declare(settings); }

@@ -10,7 +10,7 @@ namespace {
 class TrainCommand : public Command {
  public:
   Description description() const override {
-    return {"train", "train a model on images and their labels", {"DATA", 0, 1}};
+    return {"train", "train a model on images and their labels", {"DATA", 0, 1}, /*spans_ranks=*/true};
   }
 
   void declare(Settings& settings) override {

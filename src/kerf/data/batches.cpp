@@ -21,14 +21,18 @@ std::vector<int> examples_at(const std::vector<int>& places, const std::vector<i
 
 }  // namespace
 
-std::vector<int> own_places(int batch, int passes) {
+void require_even_shares(int batch, int passes) {
   const int64_t parts = int64_t{passes} * ranks::count();
   require<UsageError>(
       batch % parts == 0,
       "--batch {} cannot be shared evenly among {} rank(s) in {} pass(es). It counts the images of them "
       "all, and must be a multiple of {}",
       batch, ranks::count(), passes, parts);
-  const auto each = static_cast<int>(batch / parts);
+}
+
+std::vector<int> own_places(int batch, int passes) {
+  require_even_shares(batch, passes);
+  const int each = batch / passes / ranks::count();
   std::vector<int> places(each * passes);
   for (int i = 0; i < std::ssize(places); ++i) places[i] = ranks::part_of_batch(i / each) * each + i % each;
   return places;

@@ -26,7 +26,9 @@ class BatchOrder {
   std::vector<int> shuffled_;
 };
 
-/// The places in a batch whose images this rank takes, pass after pass. A UsageError unless all can take equally many.
+/// A UsageError unless all ranks, in all passes, can take equally many images.
+void require_even_shares(int batch, int passes = 1);
+/// The places in a batch whose images this rank takes, pass after pass.
 std::vector<int> own_places(int batch, int passes = 1);
 
 struct BatchOptions {

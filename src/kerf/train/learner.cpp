@@ -13,6 +13,7 @@ std::unique_ptr<Method> make_method(const Plan& plan, const Model& model, Traini
   const Recipe& recipe = plan.recipe;
   const auto auxiliary_weight = static_cast<float>(recipe.auxiliary_weight);
   model.parameters().mode().freezes_batch_norm = recipe.freeze_batch_norm;
+  model.parameters().mode().has_local_batch_norm = recipe.local_batch_norm;
   if (!recipe.semi.method) return std::make_unique<Supervised>(model, batches.labelled, plan.loss, auxiliary_weight);
   SemiTask task{.model = &model,
                 .labelled = &batches.labelled,

@@ -6,7 +6,9 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/batches.h"
 #include "kerf/models/registry.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -42,7 +44,8 @@ void Recipe::declare(Settings& settings) {
   settings.add("epochs", epochs, "N", "each is a pass over the training images, and ends with a validation");
   settings.add("steps-per-epoch", steps_per_epoch, "N", "in place of a pass");
   settings.add("time", time, "5m", "train for as long as fits in this time, and store that length");
-  settings.add("batch", batch, "N", "images in a step");
+  settings.add("batch", batch, "N", "images in a step, on all ranks together");
+  settings.add("accumulate", accumulate, "N", "go through each batch in this many passes, to save memory");
   settings.add("size", size, "HxW", "stretch whole images to this, in training and afterwards");
   settings.add("shrink", shrink, "N", "divide each side of the images by this, in training and afterwards");
   settings.add("crop", crop, "HxW", "the windows to train on");
@@ -55,6 +58,7 @@ void Recipe::declare(Settings& settings) {
   settings.add("warmup-epochs", warmup_epochs, "X", "for the rate to climb from 0, under the last three");
   settings.add("freeze-encoder", freeze_encoder, "", "keep the encoder's weights as they are");
   settings.add("freeze-batch-norm", freeze_batch_norm, "", "keep BatchNorm's statistics as they are");
+  settings.add("local-batch-norm", local_batch_norm, "", "take them from each rank's own images, not from all");
   settings.add("norm-batches", norm_batches, "N", "recompute those statistics on N batches before each validation");
   settings.add("loss", loss, "NAME", "ce, dice, ce+dice, focal or focal+dice");
   settings.add("class-weights", class_weights, "auto|LIST", "each class's weight in the cross-entropy");
@@ -76,6 +80,7 @@ void Recipe::check() const {
   require_positive("epochs", epochs);
   require_positive("steps-per-epoch", steps_per_epoch);
   require_positive("batch", batch);
+  require_positive("accumulate", std::optional(accumulate));
   require_positive("shrink", shrink);
   require_positive("val-images", val_images);
   require_positive("lr", lr);
@@ -103,6 +108,11 @@ void Recipe::check() const {
   }
   augmentation.check();
   semi.check();
+  if (semi.method && (ranks::count() > 1 || accumulate > 1)) {
+    fail<UsageError>("--method {} needs its whole batch in one process: use no --gpus, launcher or --accumulate",
+                     to_text(*semi.method));
+  }
+  if (batch) require_even_shares(*batch, accumulate);
 }
 
 void Recipe::go_on_from(const fs::path& config) {

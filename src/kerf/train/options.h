@@ -45,6 +45,7 @@ struct Recipe {
   std::optional<int> steps_per_epoch;
   std::optional<Duration> time;  ///< never stored: the length that it led to is
   std::optional<int> batch;
+  int accumulate = 1;
   OptimizerKind optimizer = OptimizerKind::adamw;
   std::optional<double> lr;
   std::optional<double> encoder_lr;
@@ -53,6 +54,7 @@ struct Recipe {
   double warmup_epochs = 0;
   bool freeze_encoder = false;
   bool freeze_batch_norm = false;
+  bool local_batch_norm = false;
   std::optional<int> norm_batches;
 
   LossKind loss = LossKind::ce_dice;

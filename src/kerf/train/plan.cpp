@@ -42,9 +42,10 @@ ModelProfile step_profile(const Plan& plan) {
   return step;
 }
 
-StepLimits step_limits(const ModelProfile& network, Compute compute) {
+StepLimits step_limits(const ModelProfile& network, Compute compute, int parts) {
   const size_t memory = std::ranges::min(ranks::gather_values(memory_bytes(compute.device)));
-  return {compute.device, network.pixels_within(kStepShareOfMemory * static_cast<double>(memory), compute.dtype)};
+  const double pixels = network.pixels_within(kStepShareOfMemory * static_cast<double>(memory), compute.dtype);
+  return {.device = compute.device, .pixels = pixels, .parts = parts};
 }
 
 // Deeper images rarely use their whole range, so theirs is taken from their spread.
@@ -126,10 +127,11 @@ Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute, int un
   plan.network = profile_of(plan.model);
 
   const DataProfile profile = profile_for_planning(data);
-  choose_windows(recipe, profile, step_limits(step_profile(plan), compute));
+  choose_windows(recipe, profile, step_limits(step_profile(plan), compute, ranks::count() * recipe.accumulate));
   if (!recipe.rare_crops && !recipe.has_begun && profile.has_rare_class) recipe.rare_crops = kUsualRareCrops;
   plan.model.shrink = recipe.shrink.value_or(1);
   plan.batches = {.batch = *recipe.batch,
+                  .passes = recipe.accumulate,
                   .framing = {.size = recipe.size,
                               .crop = *recipe.crop,
                               .augmentation = recipe.augmentation,

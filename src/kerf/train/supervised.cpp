@@ -13,11 +13,12 @@ Var loss_of_heads(const Logits& logits, const Tensor& labels, const LossOptions&
 Supervised::Supervised(const Model& model, Batches& batches, LossOptions loss, float auxiliary_weight)
     : model_(&model), batches_(&batches), loss_(std::move(loss)), auxiliary_weight_(auxiliary_weight) {
   model.parameters().mode().uses_auxiliary_head = auxiliary_weight > 0;
+  loss_.spans_ranks = true;
 }
 
 Var Supervised::loss() {
-  const Tensor input = model_->new_input(batches_->options().batch, batches_->options().framing.crop);
-  const Tensor labels = batches_->render(model_->normalization(), input);
+  const Tensor input = model_->new_input(batches_->images_per_pass(), batches_->options().framing.crop);
+  const Tensor labels = batches_->render(model_->normalization(), input, model_->parameters().mode().pass);
   return loss_of_heads(model_->network()(input), labels, loss_, auxiliary_weight_);
 }
 

@@ -18,6 +18,8 @@ class Supervised : public Method {
 
   void select(int64_t step) override { batches_->select(step); }
   Var loss() override;
+  bool spans_ranks() const override { return true; }
+  int passes() const override { return batches_->options().passes; }
 
  private:
   const Model* model_;

@@ -6,6 +6,7 @@
 #include "kerf/eval/report.h"
 #include "kerf/eval/validator.h"
 #include "kerf/tensor/pool.h"
+#include "kerf/tensor/ranks.h"
 #include "kerf/train/batch_statistics.h"
 #include "kerf/train/learner.h"
 #include "kerf/train/loop.h"
@@ -58,16 +59,18 @@ std::function<Scores()> validation(const Model& model, const Dataset& data, cons
 }
 
 void recompute_on_first_batches(const Model& model, Batches& batches, int count) {
-  const Tensor input = model.new_input(batches.options().batch, batches.options().framing.crop);
-  recompute_statistics(model, count, [&](int64_t step) {
-    batches.select(step);
-    batches.render(model.normalization(), input);
+  const Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
+  const int passes = batches.options().passes;
+  recompute_statistics(model, int64_t{count} * passes, [&](int64_t turn) {
+    const auto pass = static_cast<int>(turn % passes);
+    if (pass == 0) batches.select(turn / passes);
+    batches.render(model.normalization(), input, pass);
     return input;
   });
 }
 
 void save_first_batch(const RunFolder& folder, const Model& model, Batches& batches) {
-  const Tensor input = model.new_input(batches.options().batch, batches.options().framing.crop);
+  const Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
   batches.select(0);
   const Tensor labels = batches.render(model.normalization(), input);
   save_augmented_samples(folder.path(), input, model.spec().channels(), labels,
@@ -76,8 +79,9 @@ void save_first_batch(const RunFolder& folder, const Model& model, Batches& batc
 
 // Prints the plan, once it has its final length.
 void announce(Plan& plan, TrainingBatches& batches, Compute compute, const Stopwatch& since_start) {
-  note("model: {} on {}, {:.1f} M parameters; {}", plan.model.architecture, plan.model.encoder,
-       plan.network.parameters / 1e6, compute.text());
+  note("model: {} on {}, {:.1f} M parameters; {}{}", plan.model.architecture, plan.model.encoder,
+       plan.network.parameters / 1e6, compute.text(),
+       ranks::count() > 1 ? fmt::format(", on each of {} ranks", ranks::count()) : "");
   if (plan.recipe.has_begun) {
     if (plan.asked.time) note("the run has its length already, so --time does not apply");
     note("{}", plan.description());
@@ -104,8 +108,8 @@ TrainSummary fit(const RunOptions& options, const RunFolder& folder, const Datas
 
   const RunStart start{digest_of(data, unlabelled), [&] { learner.set_starting_weights(plan); }};
   RunState state = begin_run(options, folder, plan.recipe, learner.trainer, start);
-  save_split(folder.split(), data.split(), data.samples());
-  if (state.step == 0) save_first_batch(folder, learner.model, batches.labelled);
+  if (ranks::is_first()) save_split(folder.split(), data.split(), data.samples());
+  if (ranks::is_first() && state.step == 0) save_first_batch(folder, learner.model, batches.labelled);
   return run_epochs(folder, learner.trainer, loop, std::move(state));
 }
 
@@ -126,7 +130,7 @@ TrainSummary train(const TrainOptions& options) {
   RunFolder::check_is_free(options.run);  // another process may have run there while the data was read
   TrainSummary summary = fit(options.run, folder, data, unlabelled, plan, compute, since_start);
   Pool::current(compute.device)->trim();
-  write_report(folder.path(), with_planned_validation(data, plan), compute);
+  if (ranks::is_first()) write_report(folder.path(), with_planned_validation(data, plan), compute);
   return summary;
 }
 

@@ -51,12 +51,14 @@ void Trainer::compute() {
   for (int pass = 0; pass < method_->passes(); ++pass) run_pass(pass);
   parameters_->complete_gradients();
   buckets_.finish();
+  average_local_statistics();
 
   optimizer_.update();
   method_->after_update();
 }
 
 void Trainer::run_pass(int pass) {
+  parameters_->mode().pass = pass;
   const float share = 1 / static_cast<float>(method_->passes());
   const bool is_last = pass + 1 == method_->passes();
 
@@ -66,6 +68,15 @@ void Trainer::run_pass(int pass) {
     if (is_last) buckets_.note_complete(gradient);
   });
   kernels::scale_into({loss_sum_, /*accumulate=*/true}, loss.value(), share);
+}
+
+// So that the ranks validate one model, and the first one's checkpoint holds all that a resumed run needs.
+void Trainer::average_local_statistics() const {
+  const nn::Mode& mode = parameters_->mode();
+  if (ranks::count() == 1 || !mode.has_local_batch_norm || mode.freezes_batch_norm) return;
+  const Tensor buffers = parameters_->arenas().buffers;
+  ranks::sum(buffers);
+  kernels::scale_into({buffers}, buffers, 1 / static_cast<float>(ranks::count()));
 }
 
 double Trainer::take_loss_sum() const {

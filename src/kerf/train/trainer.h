@@ -34,6 +34,7 @@ class Trainer {
  private:
   void compute();
   void run_pass(int pass);
+  void average_local_statistics() const;
 
   nn::ParameterStore* parameters_;
   Method* method_;

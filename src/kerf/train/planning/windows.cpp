@@ -32,8 +32,8 @@ WindowRules window_rules(const Recipe& recipe, StepLimits limits) {
     return rules;
   }
   WindowRules rules = kGpuWindows;
-  rules.step_pixels = std::min(rules.step_pixels, limits.pixels);
-  rules.window_pixels = std::min(rules.window_pixels, rules.step_pixels / kSmallestBatch);
+  rules.step_pixels = std::min(rules.step_pixels, limits.pixels * limits.parts);
+  rules.window_pixels = std::min(rules.window_pixels, limits.pixels / kSmallestBatch);
   return rules;
 }
 
@@ -100,7 +100,9 @@ void choose_windows(Recipe& recipe, const DataProfile& data, StepLimits limits) 
     if (const int shrink = choose_shrink(data, rules); shrink > 1) recipe.shrink = shrink;
   }
   if (!recipe.crop) recipe.crop = choose_crop(shown_size(recipe, data), rules.window_pixels);
-  if (!recipe.batch) recipe.batch = choose_batch(*recipe.crop, count_windows(recipe, data), rules.step_pixels);
+  if (!recipe.batch) {
+    recipe.batch = round_up(choose_batch(*recipe.crop, count_windows(recipe, data), rules.step_pixels), limits.parts);
+  }
   if (!recipe.augmentation.flip) recipe.augmentation.flip = choose_flip(data);
   if (recipe.augmentation.scale.empty()) recipe.augmentation.scale = choose_scale(data);
 }

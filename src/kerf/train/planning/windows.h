@@ -8,8 +8,9 @@ namespace kerf {
 
 struct StepLimits {
   Device device = Device::cpu;
-  /// The most pixels that a step has memory for. It does not bind a CPU, whose steps are small to save time.
+  /// The most pixels that a device has memory for. It does not bind a CPU, whose steps are small to save time.
   double pixels = 0;
+  int parts = 1;  ///< into which ranks and passes cut a batch
 };
 
 /// Fills in the recipe's `shrink`, `crop`, `batch`, `flip` and `scale`, where they are unset.
