@@ -19,6 +19,7 @@ TEST(Predict, WritesMasksThatScoreWhatEvalSaid) {
   const auto json_from = [](const Words& call) { return nlohmann::json::parse(expect_kerf(call + Words{"--json"})); };
   const nlohmann::json evaluated = json_from({"eval", run, data, "--split", "test"});
   ASSERT_LT(evaluated.at("confusion")[0][0], evaluated.at("pixels")[0]) << "blank masks would prove little";
+  EXPECT_TRUE(is_refused({"eval", run, data, "--classes", "4"}, 1, "predicts 3 classes"));
 
   const Words predict{"predict", run / "best.safetensors", data / "test/images", "--out", masks};
   EXPECT_EQ(json_from(predict).at("images"), 3);

@@ -13,8 +13,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::string_view kFreeSettings[]{"source", "epochs",    "accumulate", "data",         "images",   "masks",
-                                           "device", "precision", "kernels",    "csv-bare-ids", "unlabeled"};
+constexpr std::string_view kFreeSettings[]{"source", "epochs", "accumulate", "data",    "images",
+                                           "masks",  "device", "precision",  "kernels", "unlabeled"};
 
 void require_same_settings(const RunSettings& settings, const fs::path& run) {
   for (size_t i = 0; i < settings.stored.all().size(); ++i) {
