@@ -7,6 +7,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(demo_command());
   commands.push_back(check_command());
   commands.push_back(train_command());
+  commands.push_back(pretrain_command());
+  commands.push_back(adapt_command());
   commands.push_back(eval_command());
   commands.push_back(score_command());
   commands.push_back(predict_command());

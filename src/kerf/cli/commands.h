@@ -8,6 +8,8 @@ namespace kerf::cli {
 std::unique_ptr<Command> demo_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> train_command();
+std::unique_ptr<Command> pretrain_command();
+std::unique_ptr<Command> adapt_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> score_command();
 std::unique_ptr<Command> predict_command();

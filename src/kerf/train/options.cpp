@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "kerf/base/error.h"
+#include "kerf/base/require_range.h"
 #include "kerf/base/text.h"
 #include "kerf/data/batches.h"
 #include "kerf/models/registry.h"
@@ -12,11 +12,6 @@
 
 namespace kerf {
 namespace {
-
-template <class T>
-void require_positive(std::string_view name, const std::optional<T>& value) {
-  require<UsageError>(!value || *value > 0, "--{}: expected a number above 0, got {}", name, value.value_or(0));
-}
 
 std::string one_of(const std::vector<std::string>& names, std::string_view by_default) {
   return fmt::format("{} (default: {})", fmt::join(names, ", "), by_default);
@@ -52,7 +47,7 @@ void Recipe::declare(Settings& settings) {
   settings.add("rare-crops", rare_crops, "X", "the share of the windows that is centred on a rare class");
   settings.add("lr", lr, "X", "the highest learning rate");
   settings.add("encoder-lr", encoder_lr, "X", "the encoder's own");
-  settings.add("optimizer", optimizer, "adamw|sgd", "SGD has a momentum of 0.9");
+  settings.add("optimizer", optimizer, "adamw|sgd|lars", "the last two have a momentum of 0.9");
   settings.add("weight-decay", weight_decay, "X", "on every parameter");
   settings.add("schedule", schedule, "NAME", "one-cycle, poly, cosine or constant");
   settings.add("warmup-epochs", warmup_epochs, "X", "for the rate to climb from 0, under the last three");
@@ -80,12 +75,12 @@ void Recipe::check() const {
   require_positive("epochs", epochs);
   require_positive("steps-per-epoch", steps_per_epoch);
   require_positive("batch", batch);
-  require_positive("accumulate", std::optional(accumulate));
+  require_positive("accumulate", accumulate);
   require_positive("shrink", shrink);
   require_positive("val-images", val_images);
   require_positive("lr", lr);
   require_positive("encoder-lr", encoder_lr);
-  for (const double value : deviation) require_positive("deviation", std::optional(value));
+  for (const double value : deviation) require_positive("deviation", value);
   for (const auto& [name, value] : {std::pair{"weight-decay", weight_decay},
                                     {"warmup-epochs", warmup_epochs},
                                     {"norm-batches", norm_batches.value_or(0)},

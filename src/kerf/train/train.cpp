@@ -8,6 +8,7 @@
 #include "kerf/tensor/pool.h"
 #include "kerf/tensor/ranks.h"
 #include "kerf/train/batch_statistics.h"
+#include "kerf/train/first_batch.h"
 #include "kerf/train/learner.h"
 #include "kerf/train/loop.h"
 #include "kerf/train/rehearsal.h"
@@ -67,14 +68,6 @@ void recompute_on_first_batches(const Model& model, Batches& batches, int count)
     batches.render(model.normalization(), input, pass);
     return input;
   });
-}
-
-void save_first_batch(const RunFolder& folder, const Model& model, Batches& batches) {
-  const Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
-  batches.select(0);
-  const Tensor labels = batches.render(model.normalization(), input);
-  save_augmented_samples(folder.path(), input, model.spec().channels(), labels,
-                         {.classes = model.spec().class_count(), .multilabel = model.spec().multilabel});
 }
 
 // Prints the plan, once it has its final length.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kerf/base/error.h"
+#include "kerf/models/decoders/encoder_alone.h"
 #include "kerf/models/model.h"
 #include "kerf/models/registry.h"
 
@@ -32,7 +33,8 @@ std::string usual_model(const std::string& weights) { return weights == "coco" ?
 void choose_model(Recipe& recipe, const ImageFormat& format) {
   if (!recipe.model || !recipe.encoder || recipe.mean.empty()) {
     const std::optional<ModelSpec> start = starting_model(recipe.weights);
-    recipe.model = recipe.model.value_or(start ? start->architecture : usual_model(recipe.weights));
+    const bool has_decoder = start && start->architecture != kEncoderAlone;
+    recipe.model = recipe.model.value_or(has_decoder ? start->architecture : usual_model(recipe.weights));
     recipe.encoder = recipe.encoder.value_or(start ? start->encoder : usual_encoder(*recipe.model));
     if (recipe.mean.empty()) {
       const Normalization normalization = choose_normalization(format, start);

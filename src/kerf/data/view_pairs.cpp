@@ -1,0 +1,123 @@
+#include "kerf/data/view_pairs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "kerf/tensor/labels.h"
+
+namespace kerf {
+namespace {
+
+constexpr double kWidestAspect = 4.0 / 3;
+
+/// A window's height and width in the source, by torchvision's rule.
+Size draw_extent(Size image, double least_area, Random& random) {
+  constexpr int kAttempts = 10;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double area = static_cast<double>(image.area()) * std::lerp(least_area, 1.0, double{random.uniform()});
+    const double aspect = std::pow(kWidestAspect, random.uniform(-1, 1));
+    const Size extent{static_cast<int>(std::lround(std::sqrt(area / aspect))),
+                      static_cast<int>(std::lround(std::sqrt(area * aspect)))};
+    if (extent.area() > 0 && extent.height <= image.height && extent.width <= image.width) return extent;
+  }
+  const auto longest = static_cast<int>(std::lround(std::min(image.height, image.width) * kWidestAspect));
+  return {std::min(image.height, longest), std::min(image.width, longest)};
+}
+
+kernels::ViewAxis stretch(int start, int extent, int crop, bool flips) {
+  const float step = static_cast<float>(extent) / static_cast<float>(crop);
+  if (flips) return {static_cast<float>(start + extent), -step};
+  return {static_cast<float>(start), step};
+}
+
+}  // namespace
+
+kernels::View ViewVariety::draw_window(Size image, Size crop, Random random) const {
+  const Size extent = draw_extent(image, least_area, random);
+  // Anywhere, even if no draw fitted: always the centre would make the two views of a long strip the same.
+  const auto axis = [&](int Size::* side, Mirroring way) {
+    const int start = random.below(image.*side - extent.*side + 1);
+    const bool flips = random.chance(0.5f) && (flip == way || flip == Mirroring::both);
+    return stretch(start, extent.*side, crop.*side, flips);
+  };
+  return {.size = image, .y = axis(&Size::height, Mirroring::vertical), .x = axis(&Size::width, Mirroring::horizontal)};
+}
+
+kernels::Distortion ViewVariety::draw_distortion(Random random) const {
+  constexpr float kJitteredShare = 0.8f;
+  constexpr float kTurnsPerJitter = 0.25f;
+  const auto change = [&] { return static_cast<float>(jitter) * random.uniform(-1, 1); };
+  kernels::Distortion distortion;
+  if (random.chance(kJitteredShare)) {
+    std::span order(distortion.order);
+    random.shuffle(order);
+    distortion.brightness += change();
+    distortion.contrast += change();
+    distortion.saturation += change();
+    distortion.hue = kTurnsPerJitter * change();
+  }
+  distortion.is_grey = random.chance(static_cast<float>(grey));
+  if (random.chance(static_cast<float>(blur))) distortion.blur = random.uniform(0.1f, 2);
+  return distortion;
+}
+
+ViewPairs::ViewPairs(const Examples& examples, ViewPairOptions options, Device device)
+    : options_(std::move(options)),
+      format_(examples.format),
+      sizes_(examples.sizes),
+      order_(examples.count(), options_.batch, options_.seed),
+      store_(ExampleStore::create(examples, order_, device, memory_bytes(device) / 3)),
+      windows_(Tensor::empty({2 * options_.batch, sizeof(kernels::View)}, DType::u8, device)),
+      distortions_(Tensor::empty({2 * options_.batch, sizeof(kernels::Distortion)}, DType::u8, device)) {
+  const int padded = round_up(format_.channels, kChannelMultiple);
+  std::vector<float> to_unit(2 * padded);
+  std::vector<float> from_unit(2 * padded);
+  for (int c = 0; c < format_.channels; ++c) {
+    // Deeper images rarely use their whole range, so their black and white are taken from their spread.
+    const double black = format_.dtype == DType::u8 ? 0 : options_.mean[c] - 2 * options_.deviation[c];
+    const double range = format_.dtype == DType::u8 ? 255 : 4 * options_.deviation[c];
+    to_unit[c] = static_cast<float>(black);
+    to_unit[padded + c] = static_cast<float>(1 / range);
+    from_unit[c] = static_cast<float>((options_.mean[c] - black) / range);
+    from_unit[padded + c] = static_cast<float>(range / options_.deviation[c]);
+  }
+  to_unit_range_ = Tensor::from(to_unit, {2, padded}, device);
+  from_unit_range_ = Tensor::from(from_unit, {2, padded}, device);
+}
+
+void ViewPairs::select(int64_t step, const std::vector<int>& places) {
+  const std::vector<int> indices = order_(step);
+  const std::vector<StoredExample> stored = store_->fetch(step);
+  std::vector<kernels::View> windows(2 * batch());
+  std::vector<kernels::Distortion> distortions(2 * batch());
+  const Random of_step = Random(options_.seed).fork("pairs").fork(step);
+  for (int i = 0; i < batch(); ++i) {
+    const int place = places.empty() ? i : places[i];
+    for (const bool is_second : {false, true}) {
+      const int view = is_second ? batch() + place : i;
+      const Random random = of_step.fork(i).fork(is_second ? "second" : "first");
+      windows[view] = options_.variety.draw_window(sizes_[indices[i]], options_.crop, random.fork("window"));
+      windows[view].image = stored[i].image;
+      distortions[view] = options_.variety.draw_distortion(random.fork("distortion"));
+    }
+  }
+  windows_.upload(std::as_bytes(std::span(windows)));
+  distortions_.upload(std::as_bytes(std::span(distortions)));
+}
+
+Tensor ViewPairs::render(DType dtype) const {
+  constexpr int kSidePerBlurRadius = 20;
+  const auto [height, width] = options_.crop;
+  Tensor views = Tensor::empty({2 * batch(), height, width, to_unit_range_.shape()[1]}, dtype, windows_.device());
+  kernels::render_views(windows_, format_, to_unit_range_, views, {});
+  kernels::distort_views({.views = views,
+                          .channels = format_.channels,
+                          .clamps = format_.dtype == DType::u8,
+                          .distortions = distortions_,
+                          .blur_radius = std::min(height, width) / kSidePerBlurRadius,
+                          .normalization = from_unit_range_});
+  return views;
+}
+
+}  // namespace kerf

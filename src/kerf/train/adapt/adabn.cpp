@@ -1,0 +1,70 @@
+#include "kerf/train/adapt/adabn.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "kerf/base/log.h"
+#include "kerf/eval/predictor.h"
+
+namespace kerf {
+namespace {
+
+constexpr int64_t kMostPixelsInAPass = 1 << 21;
+
+/// What goes through the network at once: whole images that it sees at one size, or one tile of one image.
+struct Showing {
+  std::vector<int> images;
+  std::optional<std::pair<TileSpan, TileSpan>> tile;
+};
+
+void add_tiles(std::vector<Showing>& showings, int image, Size size) {
+  for (const TileSpan& rows : tile_spans(size.height, kDefaultTile)) {
+    for (const TileSpan& columns : tile_spans(size.width, kDefaultTile)) {
+      showings.push_back({{image}, std::pair(rows, columns)});
+    }
+  }
+}
+
+/// In a random order, as neighbouring files are often frames of one scene.
+std::vector<Showing> plan_showings(const ModelSpec& spec, const UnlabeledImages& images, const AdaBnOptions& options) {
+  std::vector<int> order(images.size());
+  std::iota(order.begin(), order.end(), 0);
+  Random(options.seed).fork("adabn").shuffle(order);
+
+  std::vector<Showing> showings;
+  std::map<std::pair<int, int>, size_t> unfilled;  // by size
+  for (const int image : order) {
+    const Size size = images.samples()[image].size;
+    const Size seen = spec.input_size(size);
+    if (seen.area() > kMostWholePixels && !spec.size) {
+      add_tiles(showings, image, size);
+      continue;
+    }
+    const auto [place, is_new] = unfilled.try_emplace({seen.height, seen.width}, showings.size());
+    if (is_new) showings.emplace_back();
+    std::vector<int>& batch = showings[place->second].images;
+    batch.push_back(image);
+    if (std::ssize(batch) >= std::min<int64_t>(options.batch, kMostPixelsInAPass / seen.area())) unfilled.erase(place);
+  }
+  return showings;
+}
+
+}  // namespace
+
+void adapt_statistics(const Model& model, const UnlabeledImages& images, const AdaBnOptions& options) {
+  const std::vector<Showing> showings = plan_showings(model.spec(), images, options);
+  Progress progress("measuring", std::ssize(showings), "batches");
+  std::vector<Tensor> decoded;
+  const auto input_of = [&](int64_t index) {
+    const Showing& showing = showings[index];
+    if (index == 0 || showing.images != showings[index - 1].images) decoded = images.images(showing.images);
+    std::vector<Tensor> pictures = decoded;
+    if (showing.tile) pictures = {cut_tile(decoded.front(), showing.tile->first, showing.tile->second)};
+    progress.advance();
+    return stretched_input(model, pictures, model.spec().input_size(pictures.front().nhwc().size()));
+  };
+  recompute_statistics(model, std::ssize(showings), input_of, options.averaging);
+}
+
+}  // namespace kerf
