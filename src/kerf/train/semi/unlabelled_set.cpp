@@ -16,8 +16,8 @@
 namespace kerf {
 namespace {
 
-constexpr int kThumbnailSide = 16;
-constexpr double kCopyDistance = 0.05;  // between two thumbnails, over their spread
+constexpr int kThumbnailSide = 8;
+constexpr double kCopyDistance = 0.15;  // between two thumbnails, over their spread
 constexpr int kSpareMaskColors = 8;
 constexpr int kImagesToJudgeBy = 16;
 
