@@ -1,5 +1,6 @@
 #include "kerf/models/export/onnx_graph.h"
 
+#include <ranges>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -28,8 +29,8 @@ OnnxGraph::Value OnnxGraph::number(float value) {
 void OnnxGraph::finish(const Value& result) {
   nodes_.push_back({.type = "Identity", .inputs = {result}, .output = kOutput});
   std::set<Value> needed{kOutput};
-  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (needed.contains(node->output)) needed.insert(node->inputs.begin(), node->inputs.end());
+  for (const Node& node : std::views::reverse(nodes_)) {
+    if (needed.contains(node.output)) needed.insert(node.inputs.begin(), node.inputs.end());
   }
   std::erase_if(nodes_, [&](const Node& node) { return !needed.contains(node.output); });
   std::erase_if(constants_, [&](const auto& named) { return !needed.contains(named.first); });
