@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "kerf/data/labels/mask_values.h"
 #include "kerf/data/layouts/names.h"
