@@ -3,6 +3,7 @@
 #include "kerf/autograd/ops.h"
 
 #include "kerf/autograd/overwritten.h"
+#include "kerf/autograd/pending_norm.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/conv/conv.h"
@@ -17,6 +18,17 @@ using kernels::ConvPass;
 void expect_same_shape(std::string_view operation, const Var& a, const Var& b) {
   if (a.value().shape() == b.value().shape()) return;
   fail("{}: expected one shape, got {} and {}", operation, a.value().shape().text(), b.value().shape().text());
+}
+
+Var pending_batch_norm(const BatchNormInputs& inputs, const kernels::BatchNormArgs& args) {
+  const auto pending = std::make_shared<PendingNorm>(kernels::prepare_batch_norm(args));
+  const auto backward = [saved = pending->saved(), sums = pending->gradient_sums()](const Tensor& dy,
+                                                                                    const auto&... sinks) {
+    kernels::batch_norm_backward(saved, dy, {sinks...}, *sums);
+  };
+  // The tape needs only a tensor like the result, for its gradient.
+  const Var stand_in = record("batch_norm", args.x, {inputs.x, inputs.residual, inputs.gamma, inputs.beta}, backward);
+  return {pending, stand_in.gradient()};
 }
 
 }  // namespace
@@ -46,22 +58,33 @@ kernels::ConvShape ConvOptions::shape(Nhwc input, Nhwc weights) const {
 
 Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions& options, Tensor* moments) {
   const kernels::ConvShape shape = options.shape(x.nhwc(), weights.nhwc());
+  const ConvInput input(x, shape);
   const Tensor y = x.new_tensor(shape.output());
-  kernels::convolve(
-      ConvPass::forward, shape,
-      {.x = x.value(), .weights = weights.value(), .y = y, .epilogue = {.bias = bias.value()}, .moments = moments});
+  kernels::convolve(ConvPass::forward, shape,
+                    {.x = input.tensor(),
+                     .weights = weights.value(),
+                     .y = y,
+                     .epilogue = {.bias = bias.value()},
+                     .moments = moments,
+                     .pending = input.pending()});
 
-  const auto backward = [shape, x = x.value(), weights = weights.value()](const Tensor& dy, const GradSink& dx,
-                                                                          const GradSink& dw, const GradSink& dbias) {
+  const auto backward = [shape, input, weights = weights.value()](const Tensor& dy, const GradSink& dx,
+                                                                  const GradSink& dw, const GradSink& dbias) {
     if (dw) {
       const Overwritten fresh(dw);  // weights are rarely used twice
-      kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = fresh.tensor(), .y = dy});
+      kernels::convolve(ConvPass::weight_gradient, shape,
+                        {.x = input.tensor(), .weights = fresh.tensor(), .y = dy, .pending = input.pending()});
       fresh.deliver();
     }
     kernels::sum_pixels_into(dbias, dy);
     if (dx) {
       kernels::convolve(ConvPass::input_gradient, shape,
-                        {.x = dx.tensor, .weights = weights, .y = dy, .accumulate = dx.accumulate});
+                        {.x = dx.tensor,
+                         .weights = weights,
+                         .y = dy,
+                         .accumulate = dx.accumulate,
+                         .moments = input.gradient_sums(dx),
+                         .pending = input.pending()});
     }
   };
   return record({"conv2d", options}, y, {x, weights, bias}, backward);
@@ -76,6 +99,7 @@ Var batch_norm(const BatchNormInputs& inputs, kernels::BatchNormArgs args) {
   args.residual = residual.value();
   args.gamma = gamma.value();
   args.beta = beta.value();
+  if (PendingNorm::is_worthwhile(args)) return pending_batch_norm(inputs, args);
   const Tensor y = Tensor::empty_like(args.x);
   return record({"batch_norm", args}, y, {x, residual, gamma, beta},
                 [saved = kernels::batch_norm(args, y)](const Tensor& dy, const auto&... sinks) {

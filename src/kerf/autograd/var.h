@@ -48,6 +48,8 @@ struct MapSize : Size {
   MapSize at_least(int side) const;
 };
 
+class PendingNorm;
+
 /// A tensor, and its gradient if it needs one. It is a handle, like Tensor.
 class Var {
  public:
@@ -55,10 +57,13 @@ class Var {
   /// Without a gradient it is a constant, such as an image.
   Var(Tensor value, std::shared_ptr<Gradient> gradient = nullptr)
       : value_(std::move(value)), gradient_(std::move(gradient)) {}
+  /// One whose value is not stored until it is asked for: see pending_norm.h.
+  Var(std::shared_ptr<PendingNorm> pending, std::shared_ptr<Gradient> gradient);
   static Var with_gradient(const Tensor& value) { return {value, std::make_shared<Gradient>(value)}; }
 
   explicit operator bool() const { return static_cast<bool>(value_); }
-  const Tensor& value() const { return value_; }
+  const Tensor& value() const { return pending_ ? pending_value() : value_; }
+  const std::shared_ptr<PendingNorm>& pending() const { return pending_; }
   const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
 
   Nhwc nhwc() const { return value_.nhwc(); }
@@ -67,7 +72,10 @@ class Var {
   Tensor new_tensor(const Shape& shape) const { return Tensor::empty(shape, value_.dtype(), value_.device()); }
 
  private:
-  Tensor value_;
+  const Tensor& pending_value() const;
+
+  Tensor value_;  // or if that is pending, a tensor like it
+  std::shared_ptr<PendingNorm> pending_;
   std::shared_ptr<Gradient> gradient_;
 };
 

@@ -39,6 +39,16 @@ const ConvImplementation& choose_conv(const ConvProblem& problem) {
   return *found;
 }
 
+bool takes_pending_norm(const ConvShape& shape, DType dtype, Device device) {
+  const auto takes = [&](ConvPass pass) {
+    const ConvProblem problem{pass, shape, dtype, device};
+    const ConvImplementation& chosen = choose_conv(problem);
+    return chosen.takes_pending_norm && chosen.takes_pending_norm(problem);
+  };
+  return shape.channels <= kMostPendingChannels && takes(ConvPass::forward) && takes(ConvPass::input_gradient) &&
+         takes(ConvPass::weight_gradient);
+}
+
 void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors) {
   const ConvProblem problem{pass, shape, tensors.x.dtype(), tensors.x.device()};
   choose_conv(problem).run(problem, tensors);

@@ -11,6 +11,8 @@
 
 namespace kerf::kernels {
 
+struct BatchNormSaved;
+
 enum class ConvPass { forward, input_gradient, weight_gradient };
 
 std::string_view name_of(ConvPass pass);
@@ -40,6 +42,10 @@ struct ConvTensors {
   /// Forward: where to leave f32 [tiles, filters, 2], each tile's sum and sum of squares of y, which spares BatchNorm a
   /// pass. Optional, and an implementation may leave it absent. Not with an epilogue beyond the bias.
   Tensor* moments = nullptr;
+  /// Only where takes_pending_norm() holds: the convolution's real input is ReLU(BatchNorm(x)), which is not stored,
+  /// and is worked out as x is loaded. An input gradient that overwrites may ask for `moments` then. They are the sums
+  /// of g and of g * (x - mean), where g is the gradient that passes the ReLU.
+  const BatchNormSaved* pending = nullptr;
 };
 
 /// One way to run a convolution. It takes any workspace from the pool.
@@ -47,6 +53,8 @@ struct ConvImplementation {
   std::string name;
   std::function<bool(const ConvProblem&)> supports;
   std::function<void(const ConvProblem&, const ConvTensors&)> run;
+  /// Of the problems that it supports, those for which it heeds ConvTensors::pending. Optional.
+  std::function<bool(const ConvProblem&)> takes_pending_norm;
 };
 
 /// Every implementation in this build, the preferred first. Dispatch, the tests and the benchmarks all walk this list.
@@ -54,6 +62,12 @@ const std::vector<ConvImplementation>& conv_implementations();
 
 /// The first implementation that supports the problem.
 const ConvImplementation& choose_conv(const ConvProblem& problem);
+
+/// On wider maps, normalising on the way in costs more than the pass that it saves.
+constexpr int kMostPendingChannels = 32;
+
+/// Whether all three passes can take ConvTensors::pending.
+bool takes_pending_norm(const ConvShape& shape, DType dtype, Device device);
 
 /// Whether bf16 is faster than f32 on this CPU. Where it is not, bf16 still works.
 bool cpu_multiplies_bf16();

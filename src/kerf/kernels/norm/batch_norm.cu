@@ -4,33 +4,12 @@
 
 #include "kerf/kernels/elementwise/activate.h"
 #include "kerf/kernels/launch/sum_rows.cuh"
+#include "kerf/kernels/norm/affine.cuh"
 #include "kerf/kernels/norm/batch_norm.h"
 #include "kerf/tensor/ranks.h"
 
 namespace kerf::kernels {
 namespace {
-
-// The rows of BatchNormSaved::coefficients, and beta.
-struct Affine {
-  float* mean;
-  float* inverse_deviation;
-  float* scale;
-  const float* beta;
-
-  explicit Affine(const BatchNormSaved& saved)
-      : mean(saved.coefficients.data<float>()),
-        inverse_deviation(mean + saved.beta.numel()),
-        scale(inverse_deviation + saved.beta.numel()),
-        beta(saved.beta.data<float>()) {}
-
-  KERF_HOST_DEVICE Pack centre(const Pack& x, int channel) const { return x - load(mean + channel); }
-
-  // An explicit fma, so that both directions agree to the bit on where a ReLU is open.
-  KERF_HOST_DEVICE Pack apply(const Pack& centred, int channel) const {
-    return map([](float x, float a, float b) { return fmaf(x, a, b); }, centred, load(scale + channel),
-               load(beta + channel));
-  }
-};
 
 int64_t batch_pixels(Grid own, bool spans_ranks) { return own.rows * (spans_ranks ? ranks::count() : 1); }
 
@@ -155,7 +134,8 @@ struct Normalize {
   KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
     const int channel = pack * kPack;
     const int64_t at = pixel * channels + channel;
-    Pack value = affine.apply(affine.centre(load(x + at), channel), channel);
+    const PackAffine own = affine.at(channel);
+    Pack value = own.apply(own.centre(load(x + at)));
     if (residual != nullptr) value = value + load(residual + at);
     store(y + at, activate(activation, value));
   }
@@ -213,8 +193,8 @@ struct PassedGradient {
 
   KERF_HOST_DEVICE Values read(int64_t at, int channel) const {
     const Pack incoming = load(dy + at);
-    const Pack centred = affine.centre(load(x + at), channel);
-    return {activate_backward(activation, y != nullptr ? load(y + at) : affine.apply(centred, channel), incoming),
+    const Pack centred = affine.at(channel).centre(load(x + at));
+    return {activate_backward(activation, y != nullptr ? load(y + at) : affine.at(channel).apply(centred), incoming),
             centred};
   }
 
@@ -262,28 +242,37 @@ struct InputGradient {
 
 }  // namespace
 
-BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
+BatchNormSaved prepare_batch_norm(const BatchNormArgs& args) {
   require(applies_in_passing(args.activation) && (!args.residual || args.activation != Activation::silu),
           "batch_norm: expected ReLU, no activation, or SiLU without a residual");
-  const Grid grid = Grid::of_packs(args.x);
-  const int channels = grid.columns * kPack;
   BatchNormSaved saved{.x = args.x,
-                       .y = args.residual && args.activation == Activation::relu ? y : Tensor(),
                        .beta = args.beta,
-                       .coefficients = Tensor::empty({3, channels}, DType::f32, y.device()),
+                       .coefficients = Tensor::empty({3, args.x.shape()[-1]}, DType::f32, args.x.device()),
                        .used_batch_statistics = args.uses_batch_statistics,
                        .spans_ranks = args.spans_ranks && args.uses_batch_statistics,
                        .activation = args.activation};
-  const Affine affine(saved);
-  dispatch_float(y.dtype(), [&]<class T>() {
-    set_coefficients<T>(args, affine);
-    for_each(y.device(), grid,
-             Normalize<T>{args.x.data<T>(), args.residual.data<T>(), y.data<T>(), affine, channels, args.activation});
-  });
+  dispatch_float(args.x.dtype(), [&]<class T>() { set_coefficients<T>(args, Affine(saved)); });
   return saved;
 }
 
-void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks) {
+void apply_batch_norm(const BatchNormSaved& saved, const Tensor& residual, const Tensor& y) {
+  const Grid grid = Grid::of_packs(y);
+  dispatch_float(y.dtype(), [&]<class T>() {
+    for_each(y.device(), grid,
+             Normalize<T>{saved.x.data<T>(), residual.data<T>(), y.data<T>(), Affine(saved), grid.columns * kPack,
+                          saved.activation});
+  });
+}
+
+BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
+  BatchNormSaved saved = prepare_batch_norm(args);
+  apply_batch_norm(saved, args.residual, y);
+  if (args.residual && args.activation == Activation::relu) saved.y = y;
+  return saved;
+}
+
+void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks,
+                         const Tensor& sums) {
   const Grid grid = Grid::of_packs(dy);
   const int channels = grid.columns * kPack;
   const Affine affine(saved);
@@ -295,7 +284,8 @@ void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const Ba
   dispatch_float(dy.dtype(), [&]<class T>() {
     const PassedGradient<T> passed{saved.x.data<T>(), saved.y.data<T>(), dy.data<T>(), affine,
                                    channels,          saved.activation};
-    sum_rows(dy.device(), grid, passed, FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
+    finish_sums<2>(sums ? sums : partial_sums(dy.device(), grid, passed),
+                   FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
     if (saved.spans_ranks) ranks::sum(correction);  // it is linear in the sums
     for_each(dy.device(), grid, InputGradient<T>{passed, slope, offset, sinks.x, sinks.residual});
   });

@@ -55,6 +55,12 @@ struct BatchNormSinks {
 };
 
 BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y);
-void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks);
+/// Its two halves: the first takes the statistics, and the second is the pass that writes y.
+BatchNormSaved prepare_batch_norm(const BatchNormArgs& args);
+void apply_batch_norm(const BatchNormSaved& saved, const Tensor& residual, const Tensor& y);
+
+/// `sums` are optional: those that the convolution which wrote dy has left (ConvTensors::pending).
+void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const BatchNormSinks& sinks,
+                         const Tensor& sums = {});
 
 }  // namespace kerf::kernels

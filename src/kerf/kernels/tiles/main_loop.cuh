@@ -11,14 +11,19 @@ constexpr int kAmpereSharedBytes = 99 * 1024;  ///< what a block may have on eve
 /// memory and hold fewer blocks anyway, so there the compiler is left to choose, which a bound of 0 asks for.
 constexpr int resident_blocks(int on_hopper) { return kCompiledArchitecture == 90 ? on_hopper : 0; }
 
+struct LeaveAsCopied {
+  __device__ void operator()(uint32_t /*stage*/, int /*step*/) const {}
+};
+
 /// Shared memory is a ring of stages, each holding the operands of one step. While one stage is multiplied, the copies
 /// into the others are in flight. A step is cut into slices so that its copies are issued between the multiplications.
-/// A Tile gives kStages, kStageBytes and kSlices, and the kernel gives two functions:
+/// A Tile gives kStages, kStageBytes and kSlices, and the kernel gives two or three functions:
 ///
 ///   copy(stage, step, slice)   starts copying one slice of the step's operands to the address `stage`
 ///   multiply(stage, index)     does slice number `index` of the arithmetic on the operands at `stage`
-template <class Tile, class Copy, class Multiply>
-__device__ __forceinline__ void main_loop(int steps, Copy copy, Multiply multiply) {
+///   amend(stage, step)         may change what this thread has copied, once it has landed and before others read it
+template <class Tile, class Copy, class Multiply, class Amend = LeaveAsCopied>
+__device__ __forceinline__ void main_loop(int steps, Copy copy, Multiply multiply, Amend amend = {}) {
   constexpr int kAhead = Tile::kStages - 1;
   constexpr int kCopySlices = kAhead > 1 ? Tile::kSlices : ceil_div(Tile::kSlices, 2);  // what is due next goes early
   static_assert(Tile::kStages * Tile::kStageBytes <= kAmpereSharedBytes);
@@ -36,6 +41,7 @@ __device__ __forceinline__ void main_loop(int steps, Copy copy, Multiply multipl
 #pragma unroll 1
   for (int step = kAhead; step < steps; ++step) {
     wait_for_copies<kAhead - 1>();
+    amend(reading, step - kAhead);
     __syncthreads();  // everyone's copies into `reading` have landed, and everyone has finished with `writing`
 #pragma unroll
     for (int index = 0; index < Tile::kSlices; ++index) {
@@ -50,6 +56,7 @@ __device__ __forceinline__ void main_loop(int steps, Copy copy, Multiply multipl
 #pragma unroll 1
   for (int left = min(steps, kAhead); left > 0; --left) {
     wait_for_copies<kAhead - 1>();
+    amend(reading, steps - left);
     __syncthreads();
 #pragma unroll
     for (int index = 0; index < Tile::kSlices; ++index) multiply(reading, index);

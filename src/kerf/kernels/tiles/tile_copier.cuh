@@ -29,10 +29,14 @@ struct BoundedOperand {
   int width = 1;
   int channels = 1;
 
+  __device__ __forceinline__ uint32_t contains(Place at) const {
+    const auto inside = [](unsigned index, unsigned size) -> uint32_t { return index < size; };
+    return inside(at.y, height) & inside(at.x, width) & inside(at.c, channels);
+  }
+
   /// Starts copying one vector to the shared address `to`.
   __device__ __forceinline__ void copy_vector(uint32_t to, Place at) const {
-    const auto inside = [](unsigned index, unsigned size) -> uint32_t { return index < size; };
-    copy_async(to, data + at.offset, inside(at.y, height) & inside(at.x, width) & inside(at.c, channels));
+    copy_async(to, data + at.offset, contains(at));
   }
 };
 
@@ -69,9 +73,24 @@ class TileCopier {
 #pragma unroll
     for (int round = 0; round < kRounds; ++round) {
       if (round * slice.count / kRounds != slice.index) continue;
-      const Place from = from_[round] + loader_.moving(step, row(round), vector(round) * kVector);
+      const Place from = place(step, round);
       if (row(round) < Layout::kRows) loader_.source().copy_vector(stage + to_[round], from);
     }
+  }
+
+  /// Calls visit(shared address) for each vector that this thread has copied from within the operand's bounds.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_own(uint32_t stage, int step, Visit visit) const {
+#pragma unroll
+    for (int round = 0; round < kRounds; ++round) {
+      if (row(round) < Layout::kRows && loader_.source().contains(place(step, round))) visit(stage + to_[round]);
+    }
+  }
+
+  /// The first channel of all those vectors.
+  __device__ __forceinline__ int own_channel(int step) const {
+    static_assert(kRoundsAcross == 1);
+    return place(step, 0).c;
   }
 
  private:
@@ -83,6 +102,10 @@ class TileCopier {
   __device__ static unsigned thread() { return threadIdx.x % Threads; }  // tells the compiler the range
   __device__ static unsigned row(int round) { return round / kRoundsAcross * kDown + thread() / kAcross; }
   __device__ static unsigned vector(int round) { return round % kRoundsAcross * kAcross + thread() % kAcross; }
+
+  __device__ __forceinline__ Place place(int step, int round) const {
+    return from_[round] + loader_.moving(step, row(round), vector(round) * kVector);
+  }
 
   Loader loader_;
   Place from_[kRounds];

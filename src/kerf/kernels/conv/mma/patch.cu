@@ -89,9 +89,9 @@ struct FilterWalk {
   }
 };
 
-template <class Tile, bool Backward>
+template <class Tile, bool Backward, bool Pending>
 __device__ __forceinline__ void write_tile(typename Tile::Result& result, const Tiling& tiling, Size out_size,
-                                           const Output& out) {
+                                           const Output& out, const PendingNorm& norm) {
   using Strips = typename Tile::Strips;
   using Result = typename Tile::Result;
   // Worked out afresh, because the main loop has no registers to spare for them.
@@ -105,7 +105,9 @@ __device__ __forceinline__ void write_tile(typename Tile::Result& result, const 
     return is_inside ? (corner.image * out_size.height + y) * out_size.width + x : kNoPixel;
   };
   const TileWriter<Result> writer(out, place);
-  if constexpr (Backward) {
+  if constexpr (Backward && Pending) {
+    writer.write_summed_gradients(result, pixel_of, norm);
+  } else if constexpr (Backward) {
     writer.write_gradients(result, pixel_of);
   } else {
     writer.write_activations(result, pixel_of);
@@ -113,9 +115,9 @@ __device__ __forceinline__ void write_tile(typename Tile::Result& result, const 
 }
 
 // The forward pass, or if Backward the input gradient: the same convolution, with k and c swapped and the taps flipped.
-template <class Tile, bool Backward>
+template <class Tile, bool Backward, bool Pending>
 __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResident))
-    patch_convolve(Images in, Filters filters, Tiling tiling, Size out_size, Output out) {
+    patch_convolve(Images in, Filters filters, Tiling tiling, Size out_size, Output out, PendingNorm norm) {
   if (!has_mma()) return;
   using Strips = typename Tile::Strips;
   using Result = typename Tile::Result;
@@ -155,34 +157,42 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
       }
     }
   };
-  main_loop<Tile>(ceil_div(in.size.c, Tile::kDepth), copy, multiply);
-  write_tile<Tile, Backward>(result, tiling, out_size, out);
+  if constexpr (Pending && !Backward) {
+    // One step, since there are no registers for normalising while the next is copied.
+    main_loop<Tile>(1, copy, multiply, [&](uint32_t stage, int step) { norm.apply_to_own(pixel_copier, stage, step); });
+  } else {
+    main_loop<Tile>(ceil_div(in.size.c, Tile::kDepth), copy, multiply);
+  }
+  write_tile<Tile, Backward, Pending>(result, tiling, out_size, out, norm);
 }
 
-template <class Tile, bool Backward>
+template <class Tile, bool Backward, bool Pending = false>
 void run(const Plan& plan, const ConvTensors& tensors) {
   const ConvShape& shape = plan.shape;
   const Images x{tensors.x.data<bf16>(), shape.input()};
   const Images y{tensors.y.data<bf16>(), shape.output()};
   const Filters filters{tensors.weights.data<bf16>(), shape.filters, shape.channels};
-  launch(patch_convolve<Tile, Backward>, plan.launch, Backward ? y : x, filters, Tiling(plan),
-         (Backward ? x : y).size.size(), prepare_output(plan, tensors));
+  launch(patch_convolve<Tile, Backward, Pending>, plan.launch, Backward ? y : x, filters, Tiling(plan),
+         (Backward ? x : y).size.size(), prepare_output(plan, tensors), PendingNorm::of(tensors));
 }
 
 template <class Tile, bool Backward>
 Kernel describe() {
   using Result = typename Tile::Result;
-  return {.pass = Backward ? ConvPass::input_gradient : ConvPass::forward,
-          .run = run<Tile, Backward>,
-          .rows = Result::kRows,
-          .columns = Result::kColumns,
-          .depth = Tile::kDepth,
-          .pixels = {Tile::Strips::kHeight, Tile::Strips::kWidth},
-          .threads = Tile::kThreads,
-          .resident = Tile::kResident,
-          .stages = Tile::kStages,
-          .stage_bytes = Tile::kStageBytes,
-          .epilogue_bytes = TileWriter<Result>::kSharedBytes};
+  Kernel kernel{.pass = Backward ? ConvPass::input_gradient : ConvPass::forward,
+                .run = run<Tile, Backward>,
+                .rows = Result::kRows,
+                .columns = Result::kColumns,
+                .depth = Tile::kDepth,
+                .pixels = {Tile::Strips::kHeight, Tile::Strips::kWidth},
+                .threads = Tile::kThreads,
+                .resident = Tile::kResident,
+                .stages = Tile::kStages,
+                .stage_bytes = Tile::kStageBytes,
+                .epilogue_bytes = TileWriter<Result>::kSharedBytes};
+  // These serve the thin layers that keep their width, which are the ones that follow a thin BatchNorm.
+  if constexpr (Result::kColumns == Tile::kDepth) kernel.run_pending = run<Tile, Backward, true>;
+  return kernel;
 }
 
 template <int... Index>

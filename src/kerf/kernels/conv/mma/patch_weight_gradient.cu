@@ -11,6 +11,7 @@
 
 #include "kerf/kernels/conv/add_partials.h"
 #include "kerf/kernels/conv/mma/patches.cuh"
+#include "kerf/kernels/conv/mma/pending_norm.cuh"
 #include "kerf/kernels/tiles/main_loop.cuh"
 #include "kerf/kernels/tiles/warp_tiles.cuh"
 
@@ -91,9 +92,9 @@ __device__ __forceinline__ void add_strips(typename Tile::Result& result, Store 
   __syncthreads();
 }
 
-template <class Tile>
+template <class Tile, bool Pending>
 __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResident))
-    patch_weight_gradient(Images dy, Images x, Tiling tiling, float* copies) {
+    patch_weight_gradient(Images dy, Images x, Tiling tiling, float* copies, PendingNorm norm) {
   if (!has_mma()) return;
   using Strips = typename Tile::Strips;
   using Result = typename Tile::Result;
@@ -137,8 +138,11 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
       }
     }
   };
+  const auto amend = [&](uint32_t stage, int step) {
+    if constexpr (Pending) norm.apply_to_own(x_copier, stage, step);
+  };
   const int tiles_from_here = tiling.count - blockIdx.z;
-  main_loop<Tile>(ceil_div(tiles_from_here, static_cast<int>(gridDim.z)), copy, multiply);
+  main_loop<Tile>(ceil_div(tiles_from_here, static_cast<int>(gridDim.z)), copy, multiply, amend);
 
   float* dw = copies + size_t{blockIdx.z} * dy.size.c * kTaps * x.size.c;
 #pragma unroll
@@ -150,27 +154,30 @@ __global__ void __launch_bounds__(Tile::kThreads, resident_blocks(Tile::kResiden
   }
 }
 
-template <class Tile>
+template <class Tile, bool Pending = false>
 void run(const Plan& plan, const ConvTensors& tensors) {
   const Images dy{tensors.y.data<bf16>(), plan.shape.output()};
   const Images x{tensors.x.data<bf16>(), plan.shape.input()};
-  sum_splits(plan.splits(), tensors.weights,
-             [&](float* copies) { launch(patch_weight_gradient<Tile>, plan.launch, dy, x, Tiling(plan), copies); });
+  sum_splits(plan.splits(), tensors.weights, [&](float* copies) {
+    launch(patch_weight_gradient<Tile, Pending>, plan.launch, dy, x, Tiling(plan), copies, PendingNorm::of(tensors));
+  });
 }
 
 template <class Tile>
 Kernel describe() {
-  return {.pass = ConvPass::weight_gradient,
-          .run = run<Tile>,
-          .rows = Tile::kK,
-          .columns = Tile::kC,
-          .depth = Tile::Strips::kHeight * Tile::Strips::kWidth,
-          .pixels = {Tile::Strips::kHeight, Tile::Strips::kWidth},
-          .threads = Tile::kThreads,
-          .resident = Tile::kResident,
-          .stages = Tile::kStages,
-          .stage_bytes = Tile::kStageBytes,
-          .epilogue_bytes = Tile::Result::kRows * Tile::kStagingPitch * sizeof(float)};
+  Kernel kernel{.pass = ConvPass::weight_gradient,
+                .run = run<Tile>,
+                .rows = Tile::kK,
+                .columns = Tile::kC,
+                .depth = Tile::Strips::kHeight * Tile::Strips::kWidth,
+                .pixels = {Tile::Strips::kHeight, Tile::Strips::kWidth},
+                .threads = Tile::kThreads,
+                .resident = Tile::kResident,
+                .stages = Tile::kStages,
+                .stage_bytes = Tile::kStageBytes,
+                .epilogue_bytes = Tile::Result::kRows * Tile::kStagingPitch * sizeof(float)};
+  if constexpr (Tile::kC <= kMostPendingChannels) kernel.run_pending = run<Tile, true>;
+  return kernel;
 }
 
 template <int... Index>

@@ -141,7 +141,16 @@ const Plan& best_plan(const ConvProblem& problem) {
   return plans.emplace(key, choose_plan(problem, all_kernels(), card)).first->second;
 }
 
-void run(const Plan& plan, const ConvTensors& tensors) { plan.kernel->run(plan, tensors); }
+void run(const Plan& plan, const ConvTensors& tensors) {
+  // An input gradient does not read x, unless it is asked for the sums.
+  const bool reads_x = plan.kernel->pass != ConvPass::input_gradient || tensors.moments != nullptr;
+  (tensors.pending != nullptr && reads_x ? plan.kernel->run_pending : plan.kernel->run)(plan, tensors);
+}
+
+bool has_pending_twin(const ConvProblem& problem) {
+  const Plan& plan = best_plan(problem);
+  return plan.kernel->run_pending != nullptr && (problem.pass != ConvPass::forward || plan.steps == 1);
+}
 
 // Such as "mma/patch_forward_256x32x16".
 std::string entry_name(const Kernel& kernel) {
@@ -167,7 +176,8 @@ std::vector<ConvImplementation> mma_convolutions() {
   const auto run_best = [](const ConvProblem& problem, const ConvTensors& tensors) {
     mma::run(mma::best_plan(problem), tensors);
   };
-  std::vector<ConvImplementation> list{{.name = "mma", .supports = mma::is_within_limits, .run = run_best}};
+  std::vector<ConvImplementation> list{
+      {.name = "mma", .supports = mma::is_within_limits, .run = run_best, .takes_pending_norm = mma::has_pending_twin}};
   for (const mma::Kernel& kernel : mma::all_kernels()) list.push_back(mma::alone(kernel));
   return list;
 }

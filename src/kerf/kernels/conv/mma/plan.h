@@ -31,6 +31,9 @@ struct Plan;
 struct Kernel {
   ConvPass pass;
   void (*run)(const Plan&, const ConvTensors&);
+  /// Its twin for ConvTensors::pending. Only the kernels for the thinnest layers have one, and a forward
+  /// one takes a single step.
+  void (*run_pending)(const Plan&, const ConvTensors&) = nullptr;
   /// A block's product in one step. A patch kernel's taps are not counted.
   int rows;
   int columns;

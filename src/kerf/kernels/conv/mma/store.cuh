@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kerf/kernels/conv/epilogue.cuh"
+#include "kerf/kernels/conv/mma/pending_norm.cuh"
 #include "kerf/kernels/conv/mma/plan.h"
 #include "kerf/kernels/tiles/warp_tiles.cuh"
 
@@ -13,25 +14,25 @@ struct Output {
   bf16* data;
   int channels;
   const float* bias = nullptr;  ///< forward, optional
-  float2* moments = nullptr;    ///< forward, optional: [pixel tiles][channels], of the values as stored
+  float2* moments = nullptr;    ///< optional: [pixel tiles][channels], of the values as stored
   VectorEpilogue epilogue;      ///< forward
   bool accumulate = false;      ///< input gradient
 };
 
 /// What the plan's pass writes. It makes room for the moments, if they are asked for.
 inline Output prepare_output(const Plan& plan, const ConvTensors& tensors) {
+  Output out{.data = tensors.y.data<bf16>(),
+             .channels = plan.shape.filters,
+             .bias = tensors.epilogue.bias.data<float>(),
+             .epilogue = VectorEpilogue::of(tensors.epilogue)};
   if (plan.kernel->pass == ConvPass::input_gradient) {
-    return {.data = tensors.x.data<bf16>(), .channels = plan.shape.channels, .accumulate = tensors.accumulate};
+    out = {.data = tensors.x.data<bf16>(), .channels = plan.shape.channels, .accumulate = tensors.accumulate};
   }
-  Output y{.data = tensors.y.data<bf16>(),
-           .channels = plan.shape.filters,
-           .bias = tensors.epilogue.bias.data<float>(),
-           .epilogue = VectorEpilogue::of(tensors.epilogue)};
   if (tensors.moments != nullptr) {
-    *tensors.moments = Tensor::empty({plan.pixel_tiles, y.channels, 2}, DType::f32, Device::cuda);
-    y.moments = reinterpret_cast<float2*>(tensors.moments->data<float>());
+    *tensors.moments = Tensor::empty({plan.pixel_tiles, out.channels, 2}, DType::f32, Device::cuda);
+    out.moments = reinterpret_cast<float2*>(tensors.moments->data<float>());
   }
-  return y;
+  return out;
 }
 
 /// Which tile of the output a block has. Blocks that read the same pixels are neighbours in the grid, so that all but
@@ -47,15 +48,15 @@ struct BlockPlace {
   }
 };
 
-/// One thread's sums and sums of squares, for the channels of one vector.
+/// One thread's sums of values and of their products with factors, for the channels of one vector.
 struct Moments {
   float2 channels[kVector] = {};
 
-  __device__ __forceinline__ void add(const Pack& values) {
+  __device__ __forceinline__ void add(const Pack& values, const Pack& factors) {
 #pragma unroll
     for (int i = 0; i < kVector; ++i) {
       channels[i].x += values[i];
-      channels[i].y += values[i] * values[i];
+      channels[i].y += values[i] * factors[i];
     }
   }
 
@@ -107,15 +108,9 @@ class TileWriter {
     Moments moments;
     for_each_vector(pixel_of, [&](int, int at, const Bf16Pairs& values) {
       vector_at(at) = values;
-      if (out_.moments != nullptr) moments.add(unpack(values));
+      if (out_.moments != nullptr) moments.add(unpack(values), unpack(values));
     });
-    if (out_.moments == nullptr) return;
-
-    const float2 total = moments.block_total<Result>(reinterpret_cast<float2*>(shared_memory() + Staging::kBytes));
-    const int channel = place_.first_channel + threadIdx.x;
-    if (threadIdx.x < Result::kColumns && channel < out_.channels) {
-      out_.moments[place_.pixel_tile * out_.channels + channel] = total;
-    }
+    if (out_.moments != nullptr) leave(moments);
   }
 
   template <class PixelOf>
@@ -126,6 +121,25 @@ class TileWriter {
     } else {
       for_each_vector(pixel_of, [&](int, int at, const Bf16Pairs& values) { vector_at(at) = values; });
     }
+  }
+
+  /// Overwrites, and leaves the two sums that the backward pass of the BatchNorm needs.
+  template <class PixelOf>
+  __device__ __forceinline__ void write_summed_gradients(Result& result, PixelOf pixel_of,
+                                                         const PendingNorm& norm) const {
+    stage(result);
+    Bf16Pairs inputs[kRounds] = {};
+    for_each_vector(pixel_of, [&](int round, int at, const Bf16Pairs&) {
+      inputs[round] = *reinterpret_cast<const Bf16Pairs*>(norm.x + at);
+    });
+    const PackAffine affine = norm.affine.at(min(own_channel(), out_.channels - kVector));
+    Moments sums;
+    for_each_vector(pixel_of, [&](int round, int at, const Bf16Pairs& values) {
+      vector_at(at) = values;
+      const Pack centred = affine.centre(unpack(inputs[round]));
+      sums.add(activate_backward(Activation::relu, affine.apply(centred), unpack(values)), centred);
+    });
+    leave(sums);
   }
 
  private:
@@ -150,6 +164,18 @@ class TileWriter {
     __syncthreads();
   }
 
+  __device__ __forceinline__ void leave(const Moments& moments) const {
+    const float2 total = moments.block_total<Result>(reinterpret_cast<float2*>(shared_memory() + Staging::kBytes));
+    const int channel = place_.first_channel + threadIdx.x;
+    if (threadIdx.x < Result::kColumns && channel < out_.channels) {
+      out_.moments[place_.pixel_tile * out_.channels + channel] = total;
+    }
+  }
+
+  __device__ __forceinline__ int own_channel() const {
+    return place_.first_channel + threadIdx.x % Staging::kVectors * kVector;
+  }
+
   __device__ __forceinline__ Bf16Pairs& vector_at(int at) const {
     return *reinterpret_cast<Bf16Pairs*>(out_.data + at);
   }
@@ -167,7 +193,7 @@ class TileWriter {
   template <class PixelOf, class Visit>
   __device__ __forceinline__ void for_each_vector(PixelOf pixel_of, Visit visit) const {
     const unsigned vector = threadIdx.x % Staging::kVectors;
-    const int channel = place_.first_channel + vector * kVector;
+    const int channel = own_channel();
 #pragma unroll
     for (int round = 0; round < kRounds; ++round) {
       const unsigned row = round * kThreadsDown + threadIdx.x / Staging::kVectors;

@@ -1,0 +1,44 @@
+// BatchNorm's constants, for its own kernels and for the convolutions that apply it in passing.
+#pragma once
+
+#include <cmath>
+
+#include "kerf/kernels/launch/pack.h"
+#include "kerf/kernels/norm/batch_norm.h"
+
+namespace kerf::kernels {
+
+/// Those of one pack of channels.
+struct PackAffine {
+  Pack mean;
+  Pack scale;
+  Pack beta;
+
+  KERF_HOST_DEVICE Pack centre(const Pack& x) const { return x - mean; }
+
+  /// An explicit fma, so that all kernels agree to the bit on where a ReLU is open.
+  KERF_HOST_DEVICE Pack apply(const Pack& centred) const {
+    return map([](float x, float a, float b) { return fmaf(x, a, b); }, centred, scale, beta);
+  }
+};
+
+/// The rows of BatchNormSaved::coefficients, and beta.
+struct Affine {
+  float* mean = nullptr;
+  float* inverse_deviation = nullptr;
+  float* scale = nullptr;
+  const float* beta = nullptr;
+
+  Affine() = default;
+  explicit Affine(const BatchNormSaved& saved)
+      : mean(saved.coefficients.data<float>()),
+        inverse_deviation(mean + saved.beta.numel()),
+        scale(inverse_deviation + saved.beta.numel()),
+        beta(saved.beta.data<float>()) {}
+
+  KERF_HOST_DEVICE PackAffine at(int channel) const {
+    return {load(mean + channel), load(scale + channel), load(beta + channel)};
+  }
+};
+
+}  // namespace kerf::kernels
