@@ -10,6 +10,7 @@
 #include "kerf/eval/pipeline.h"
 #include "kerf/eval/rule_search.h"
 #include "kerf/eval/validator.h"
+#include "kerf/tensor/pool.h"
 
 #include "support/support.h"
 
@@ -76,15 +77,33 @@ TEST_P(Prediction, ValidationCreditsEachImageWithItsOwnPixels) {
   EXPECT_DOUBLE_EQ(*scores.loss, (24 * 3 + 16 * 2) / 40.0);
 }
 
-TEST(Tiles, CoverEveryLengthWithWeightsThatSumToOne) {
-  for (const int tile : {64, 100, 256}) {
+TEST_P(Prediction, TheDeviceHoldsATileHoweverLargeTheImage) {
+  if (device() == Device::cpu) GTEST_SKIP() << "the host holds the image";
+  const Predictor tiled({kIdentity}, kClasses, device(), {.tile = 64});
+  const auto peak_after = [&](int width) {
+    tiled.read(Tensor::zeros({1, 96, width, 3}, DType::f32), {.entropy = true});
+    return Pool::peak_bytes(device());
+  };
+  // The peak is the whole process's. With that much held aside, whatever else is needed raises it.
+  Pool::current(device())->trim();
+  const size_t earlier = Pool::peak_bytes(device());
+  const Tensor ballast = Tensor::empty({static_cast<int64_t>(earlier) + 1}, DType::u8, device());
+  const size_t of_small = peak_after(96);
+  ASSERT_GT(of_small, earlier + 64 * 64 * 3 * sizeof(float));
+  EXPECT_EQ(peak_after(640), of_small);
+}
+
+TEST(Tiles, CoverEveryLengthOnTheNetworksGridWithWeightsThatSumToOne) {
+  for (const Tiling tiling : {Tiling{64}, Tiling{100}, Tiling{256}, Tiling{64, 2}, Tiling{256, 3}}) {
     for (int length = 1; length < 900; length += 7) {
       Doubles totals(length);
-      for (const TileSpan& span : tile_spans(length, tile)) {
-        ASSERT_LE(span.length(), tile);
+      for (const TileSpan& span : tile_spans(length, tiling.side, tiling.shrink)) {
+        ASSERT_LT(span.length(), std::max(tiling.side, kSmallestTile * tiling.shrink) + tiling.shrink);
+        ASSERT_EQ(span.begin % (32 * tiling.shrink), 0);
+        ASSERT_TRUE(span.length() % tiling.shrink == 0 || span.begin + span.length() == length);
         for (int at = 0; at < span.length(); ++at) totals.at(span.begin + at) += span.weights[at];
       }
-      ASSERT_TRUE(is_close(totals, Doubles(length, 1), 1e-6)) << length << " in tiles of " << tile;
+      ASSERT_TRUE(is_close(totals, Doubles(length, 1), 1e-6)) << length << " in tiles of " << tiling.side;
     }
   }
 }

@@ -67,7 +67,7 @@ class Workflow : public testing::Test {
     const Model model({.encoder = "resnet18",
                        .classes = data.classes(),
                        .multilabel = data.multilabel(),
-                       .training_data = TrainingData::of(data, data_path).to_values()},
+                       .training_data = TrainingData::of(data).to_values()},
                       {});
     model.parameters().initialize(seed);
     const fs::path run = folder / name;
@@ -256,6 +256,7 @@ TEST_F(Workflow, AStrayConfigMakesNoRun) {
   write_file(folder / "runs/config.toml", "void = [1]\n");
   EXPECT_FALSE(StoredRun(folder / "runs/model.safetensors").is_run);
   EXPECT_EQ(compare({.trial = on({folder / "runs"})}).groups.at(0).runs, std::vector{run});
+  EXPECT_THAT(error_of([&] { compare({.trial = on({run}), .ignored = {"clases"}}); }), HasSubstr("classes"));
 }
 
 TEST_F(Workflow, AnEnsembleIsNotScoredOnWhatAMemberTrainedOn) {
@@ -279,6 +280,7 @@ TEST_F(Workflow, BareWeightsScoreLikeTheirRun) {
   EXPECT_EQ(as_json(evaluate({.trial = trial, .foreign = bare}).sheet),
             as_json(evaluate(on({run}, "all").open()).sheet));
   EXPECT_THAT(error_of([&] { evaluate({.trial = on({run}), .foreign = bare}); }), HasSubstr("either RUN or --weights"));
+  EXPECT_THAT(error_of([&] { evaluate({.trial = trial, .foreign = {.weights = run}}); }), HasSubstr("Give it as RUN"));
 }
 
 TEST_F(Workflow, PredictNeverLosesAFile) {

@@ -18,6 +18,7 @@ class CompareCommand : public Command {
 
   Output run(const Arguments& arguments) override {
     options_.trial.runs.assign(arguments.begin(), arguments.end());
+    check_page_file(page_);
     const Comparison comparison = compare(options_);
     if (!page_.empty()) save_page(page_, comparison);
     return {.text = as_text(comparison), .json = as_json(comparison)};

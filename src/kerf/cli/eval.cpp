@@ -23,6 +23,7 @@ class EvalCommand : public Command {
     } else {
       options_.trial.set_paths({arguments.begin(), arguments.end()});
     }
+    check_scores_file(csv_);
     const Evaluation evaluation = evaluate(options_);
     if (!csv_.empty()) save_image_scores(csv_, evaluation.sheet);
     return {.text = fmt::format("{} images (split: {})\n\n{}\n{}", evaluation.sheet.scores.images, evaluation.split,

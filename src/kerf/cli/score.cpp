@@ -21,6 +21,7 @@ class ScoreCommand : public Command {
   Output run(const Arguments& arguments) override {
     masks_.predicted = arguments[0];
     masks_.truth = arguments[1];
+    check_scores_file(csv_);
     const ScoreSheet sheet = score_saved_masks(masks_, breakdown_);
     if (!csv_.empty()) save_image_scores(csv_, sheet);
     return {.text = fmt::format("{} images\n\n{}", sheet.scores.images, as_text(sheet)), .json = as_json(sheet)};

@@ -164,6 +164,10 @@ Comparison compare(const CompareOptions& options) {
             runs[0].data, run.name, run.data);
   }
 
+  std::vector<std::string> configs(runs.size());
+  std::ranges::transform(runs, configs.begin(), &StoredRun::settings_text);
+  require_known_settings(options.ignored, configs);
+
   const Compute compute = options.trial.compute.resolve();
   std::optional<Dataset> data;  // one truth for all
   std::vector<ScoredRun> scored;

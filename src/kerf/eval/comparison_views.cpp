@@ -91,11 +91,14 @@ std::string as_text(const Comparison& comparison) {
   return text;
 }
 
+void check_page_file(const fs::path& file) {
+  if (!fs::exists(file) || fs::is_empty(file)) return;
+  require(read_file(file).find(fmt::format("<title>{}<", kTitle)) != std::string::npos,
+          "{} holds something other than a comparison; choose another --out", file);
+}
+
 void save_page(const fs::path& file, const Comparison& comparison) {
-  if (fs::exists(file) && !fs::is_empty(file)) {
-    require(read_file(file).find(fmt::format("<title>{}<", kTitle)) != std::string::npos,
-            "{} holds something other than a comparison; choose another --out", file);
-  }
+  check_page_file(file);
   Html body = markup("<p>The score is {}. Each group was scored on the same {}.</p>{}", describe(comparison.metric),
                      comparison.image_sets == 1 ? "images" : fmt::format("{} sets of images", comparison.image_sets),
                      html_table(group_table(comparison)));

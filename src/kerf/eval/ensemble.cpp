@@ -32,8 +32,9 @@ Models load_models(const std::vector<fs::path>& runs, Compute compute) {
 Predictor predictor_of(const Models& models, ViewOptions views) {
   std::vector<Member> members;
   for (const std::shared_ptr<const Model>& model : models) {
-    members.push_back(
-        {.logits = [model](const Tensor& images) { return model->logits(images); }, .size = model->spec().size});
+    members.push_back({.logits = [model](const Tensor& images) { return model->logits(images); },
+                       .size = model->spec().size,
+                       .shrink = model->spec().shrink});
   }
   const Model& first = *models.front();
   return {std::move(members), {first.spec().classes, first.spec().multilabel}, first.compute().device, views};
@@ -51,9 +52,7 @@ Ensemble::Ensemble(const std::vector<fs::path>& runs, Compute compute, ViewOptio
 
 Ensemble::Ensemble(Model model, const std::string& name, ViewOptions views)
     : Ensemble(Models{std::make_shared<const Model>(std::move(model))}, {}, views) {
-  StoredRun& run = runs_.emplace_back();
-  run.name = name;
-  run.trained_on = TrainingData::from_values(spec_.training_data, name);
+  runs_.emplace_back().name = name;
 }
 
 std::string Ensemble::fingerprint() const {

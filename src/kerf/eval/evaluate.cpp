@@ -49,6 +49,8 @@ void refresh_report(const Trial& trial, const Evaluation& evaluation) {
 
 }  // namespace
 
+bool Trial::is_tuned_in_sample() const { return rules && rules->images_digest == digest_of(data, selection.indices); }
+
 void Trial::predict(const std::vector<int>& indices, Wanted wanted, const Use& use) const {
   PredictionJob job{.count = static_cast<int>(indices.size()), .wanted = wanted};
   if (rules) job.rules = rules->rules;
@@ -122,9 +124,7 @@ Evaluation evaluate(const EvalOptions& options) {
   Trial trial = options.foreign.replaces(options.trial.runs) ? open_foreign(options.foreign, options.trial)
                                                              : options.trial.open();
   trial.rules = find_rules(trial.ensemble, options.rules);
-  if (trial.rules && trial.rules->images_digest == digest_of(trial.data, trial.selection.indices)) {
-    warn("the rules were tuned on these very images, so the scores flatter them");
-  }
+  if (trial.is_tuned_in_sample()) warn("the rules were tuned on these very images, so the scores flatter them");
   Evaluation evaluation = evaluate(trial, options.breakdown);
   const std::vector<StoredRun>& runs = trial.ensemble.runs();
   if (runs.size() == 1 && runs[0].is_run && fs::is_directory(runs[0].name) && !options.breakdown.changes_classes()) {

@@ -22,6 +22,9 @@ struct Trial {
   fs::path source;  ///< of the data, if it is not the run's own
   std::optional<StoredRules> rules;
 
+  /// Whether the rules were tuned on these very images.
+  bool is_tuned_in_sample() const;
+
   /// `place` counts within `indices`, which are the data's. The rules have been applied to the readout.
   using Use = std::function<void(int place, const Tensor& image, const Readout& readout, const Tensor& truth)>;
   /// Calls `use` for each image, on several threads.

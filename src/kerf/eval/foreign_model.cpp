@@ -2,10 +2,21 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/run_files.h"
 #include "kerf/models/registry.h"
 #include "kerf/models/weights/pretrained.h"
 
 namespace kerf {
+namespace {
+
+bool is_own_model(const fs::path& weights) {
+  std::error_code not_a_path;
+  if (!fs::exists(weights, not_a_path)) return false;
+  if (fs::is_directory(weights)) return fs::exists(weights / run_files::kBest);
+  return weights.extension() == ".safetensors" && spec_in(load_safetensors(weights).metadata, weights).has_value();
+}
+
+}  // namespace
 
 void ForeignModel::declare(Settings& settings) {
   settings.add("weights", weights, "SOURCE",
@@ -26,6 +37,10 @@ bool ForeignModel::replaces(const std::vector<fs::path>& runs) const {
 }
 
 Ensemble ForeignModel::load(const ClassList& classes, Compute compute, ViewOptions views) const {
+  require<UsageError>(!is_own_model(weights),
+                      "{} is kerf's own, and --weights would pass over its size, normalisation and labels. Give it as "
+                      "RUN, without --weights",
+                      weights);
   require<UsageError>(normalization.mean.size() == normalization.deviation.size(),
                       "--mean and --deviation need one value each for every channel");
   for (const double deviation : normalization.deviation) {

@@ -47,16 +47,6 @@ std::string as_file_name(std::string name) {
   return name;
 }
 
-bool was_trained_on_bare_ids(const StoredRun& run) {
-  const TrainingData& training = run.trained_on;
-  if (training.has_bare_ids) return *training.has_bare_ids;
-  const std::optional<bool> found = find_bare_ids(run.data, training.options);
-  if (!found && !training.options.csv_columns.empty()) {
-    warn("the training CSV cannot be read, so the ids keep their extensions; if its had none, pass --bare-ids");
-  }
-  return found.value_or(false);
-}
-
 }  // namespace
 
 std::vector<OutputKind> output_kinds(const ClassList& classes, Extras extras) {
@@ -86,7 +76,7 @@ Submission::Submission(ClassList classes, const StoredRun& run, std::optional<bo
       columns_(run.trained_on.options.csv_columns),
       labels_(run.trained_on.options.labels),
       order_(run.trained_on.options.run_order),
-      has_bare_ids_(bare_ids ? *bare_ids : was_trained_on_bare_ids(run)) {
+      has_bare_ids_(bare_ids.value_or(run.trained_on.options.csv_bare_ids.value_or(false))) {
   if (run.trained_on.options.classes.empty()) {
     warn("{} does not say how its labels were written, so the CSV gets the usual headers and runs down columns",
          run.name);

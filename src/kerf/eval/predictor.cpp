@@ -54,14 +54,17 @@ int Predictor::batch_size(Size size) const {
   constexpr size_t kCardBytesPerPixel = 16 << 10;
   const int64_t pixels =
       device_ == Device::cuda ? std::min<size_t>(memory_bytes(device_) / kCardBytesPerPixel, 1 << 22) : 1 << 17;
-  if (tile_for(size)) return 1;
+  if (tiling_for(size)) return 1;
   return std::clamp<int64_t>(pixels / std::max(size.area(), working_size(size).area()), 1, 64);
 }
 
-std::optional<int> Predictor::tile_for(Size size) const {
-  if (views_.tile) return std::max(size.height, size.width) > *views_.tile ? views_.tile : std::nullopt;
+std::optional<Tiling> Predictor::tiling_for(Size size) const {
   const bool resizes = std::ranges::any_of(members_, [](const Member& member) { return member.size.has_value(); });
-  return size.area() > kMostWholePixels && !resizes ? std::optional(kDefaultTile) : std::nullopt;
+  const bool is_large = views_.tile ? std::max(size.height, size.width) > *views_.tile : size.area() > kMostWholePixels;
+  if (resizes || !is_large) return std::nullopt;
+  const int shrink = std::ranges::max_element(members_, {}, &Member::shrink)->shrink;
+  // A network that shrinks a tile would see too little in one of the usual size.
+  return Tiling{.side = views_.tile.value_or(shrink > 2 ? 2 * kDefaultTile : kDefaultTile), .shrink = shrink};
 }
 
 /// The finest at which any of the networks sees an image.
@@ -89,10 +92,10 @@ Tensor Predictor::mean_probabilities(const Tensor& images) const {
 
 void Predictor::run(const Tensor& images, const BandSink& sink) const {
   const Nhwc shape = images.nhwc();
-  if (const std::optional<int> tile = tile_for(shape.size())) {
+  if (const std::optional<Tiling> tiling = tiling_for(shape.size())) {
     require(shape.n == 1, "tiled images come one at a time, not {}", shape.n);
     const auto probabilities = [&](const Tensor& part) { return mean_probabilities(part); };
-    blend_tiles(images.to(Device::cpu), *tile, classes_.labelling(), probabilities, sink);
+    blend_tiles(images.to(Device::cpu), *tiling, classes_.labelling(), probabilities, sink);
   } else if (members_.size() == 1 && !views_.tta) {
     sink(members_.front().logits(images.to(device_)), {0, shape.h});
   } else {
@@ -104,7 +107,7 @@ void Predictor::run(const Tensor& images, const BandSink& sink) const {
 
 Readout Predictor::read(const Tensor& images, Wanted wanted) const {
   const Nhwc shape = images.nhwc();
-  const Device device = tile_for(shape.size()) || shape.size().area() > kMostWholePixels ? Device::cpu : device_;
+  const Device device = tiling_for(shape.size()) || shape.size().area() > kMostWholePixels ? Device::cpu : device_;
   const Readout readout = make_readout(shape, classes_.labelling(), wanted, device);
   run(images, [&](const Tensor& logits, Band band) {
     const Readout part = transformed(readout, [&](const Tensor& whole) { return band.of(whole); });

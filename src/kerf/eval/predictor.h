@@ -16,6 +16,7 @@ struct Member {
   /// From raw images [N, H, W, C] on the device, to [N, h, w, padded classes].
   std::function<Tensor(const Tensor&)> logits;
   std::optional<Size> size;  ///< to which it resizes whole images
+  int shrink = 1;            ///< or else, by which it divides their sides
 };
 
 struct ViewOptions {
@@ -51,7 +52,7 @@ class Predictor {
   Readout read(const Tensor& images, Wanted wanted) const;
 
  private:
-  std::optional<int> tile_for(Size size) const;
+  std::optional<Tiling> tiling_for(Size size) const;
   Size working_size(Size size) const;
   Tensor mean_probabilities(const Tensor& images) const;
 

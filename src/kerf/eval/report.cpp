@@ -22,7 +22,7 @@ Html samples_section(const fs::path& run) {
   }
   if (pictures.source().empty()) return {};
   return section("Augmented samples", "Training images as the network saw them, tinted with any labels.",
-                 markup("<div class='panels wide'>{}</div>", pictures));
+                 markup("<div class=samples>{}</div>", pictures));
 }
 
 void write_page(const fs::path& run, const Html& headline, const Html& findings) {

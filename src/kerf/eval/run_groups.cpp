@@ -1,6 +1,7 @@
 #include "kerf/eval/run_groups.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -16,9 +17,12 @@ namespace {
 
 using Config = std::map<std::string, std::string>;
 
+/// Runs that differ only in these repeat one experiment.
+constexpr std::array kRepeatSettings{"seed", "split-seed", "fold", "repeat", "device"};
+
 /// kerf writes a setting a line. Those in a table get its name before theirs.
 Config settings_that_count(const std::string& text, std::vector<std::string> ignored) {
-  ignored.insert(ignored.end(), {"seed", "split-seed", "fold", "repeat", "device"});
+  ignored.insert(ignored.end(), kRepeatSettings.begin(), kRepeatSettings.end());
   Config config;
   std::string table;
   for (const std::string& line : split(text, '\n')) {
@@ -61,6 +65,19 @@ std::vector<StoredRun> find_runs(const std::vector<fs::path>& paths) {
   }
   require<UsageError>(!runs.empty(), "expected runs to compare");
   return runs;
+}
+
+void require_known_settings(const std::vector<std::string>& ignored, const std::vector<std::string>& configs) {
+  std::set<std::string> names(kRepeatSettings.begin(), kRepeatSettings.end());
+  for (const std::string& text : configs) {
+    for (const auto& [name, value] : settings_that_count(text, {})) {
+      names.insert({name, name.substr(name.find('.') + 1)});  // with and without its table
+    }
+  }
+  for (const std::string& name : ignored) {
+    require<UsageError>(names.contains(name), "--ignore: no run has a setting '{}'; {}", name,
+                        suggest(name, std::vector(names.begin(), names.end())));
+  }
 }
 
 Grouping group_by_settings(const std::vector<std::string>& configs, const std::vector<std::string>& ignored) {

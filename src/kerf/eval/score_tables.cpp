@@ -6,6 +6,11 @@
 #include "kerf/data/csv.h"
 
 namespace kerf {
+namespace {
+
+constexpr std::string_view kScoresHeader = "image,subset,miou,accuracy";
+
+}  // namespace
 
 Table class_table(const Scores& scores) {
   Table table{.header = {"class", "IoU", "Dice", "precision", "recall", "per-image IoU", "images", "pixels"}};
@@ -91,15 +96,16 @@ std::string as_text(const ScoreSheet& sheet) {
   return text;
 }
 
-void save_image_scores(const fs::path& file, const ScoreSheet& sheet) {
-  constexpr std::string_view kHeader = "image,subset,miou,accuracy";
-  if (fs::exists(file) && !fs::is_empty(file)) {
-    require(read_file(file).starts_with(kHeader), "{} holds something other than scores; choose another --csv", file);
-  }
+void check_scores_file(const fs::path& file) {
+  require(!fs::exists(file) || fs::is_empty(file) || read_file(file).starts_with(kScoresHeader),
+          "{} holds something other than scores; choose another --csv", file);
+}
 
+void save_image_scores(const fs::path& file, const ScoreSheet& sheet) {
+  check_scores_file(file);
   const auto number = [](Score score) { return score ? fmt::to_string(*score) : ""; };
   const ClassList& classes = sheet.tally.classes;
-  std::string text(kHeader);
+  std::string text(kScoresHeader);
   for (const std::string& name : classes.names) {
     for (const char* figure : {"iou_", "truth_", "predicted_", "both_"}) text += ',' + csv_cell(figure + name);
   }

@@ -26,5 +26,7 @@ std::string as_text(const ScoreSheet& sheet);
 
 /// A CSV with a row for each image. It replaces only an earlier one of its kind.
 void save_image_scores(const fs::path& file, const ScoreSheet& sheet);
+/// The refusal alone, for before the work.
+void check_scores_file(const fs::path& file);
 
 }  // namespace kerf

@@ -97,7 +97,7 @@ void leave_out_training_images(Selection& selection, const StoredRun& run, const
 
 /// Other data may hold a part of the training images.
 void doubt_novelty(const Selection& selection, const StoredRun& run, const Dataset& data) {
-  if (!run.is_run && run.trained_on.digests.empty()) warn("{} does not say which images it was trained on", run.name);
+  if (run.trained_on.digests.empty()) warn("{} does not say which images it was trained on", run.name);
   if (const int64_t learnt = run.trained_on.count_learnt(data.samples(), selection.indices); learnt > 0) {
     warn("{} was trained on {} of these {} images, so the scores flatter it", run.name, learnt,
          selection.indices.size());

@@ -54,9 +54,11 @@ Tensor Band::of(const Tensor& images) const {
   return images.view({shape.h, shape.w, shape.c}).slice(first_row, rows).view({1, rows, shape.w, shape.c});
 }
 
-std::vector<TileSpan> tile_spans(int length, int tile) {
-  const int step = tile * 3 / 4 / kAlignment * kAlignment;
-  const int last_begin = round_up(std::max(length - tile, 0), kAlignment);
+std::vector<TileSpan> tile_spans(int length, int side, int shrink) {
+  const int grid = kAlignment * shrink;
+  const int tile = round_up(std::max(side, kSmallestTile * shrink), shrink);
+  const int step = tile * 3 / 4 / grid * grid;
+  const int last_begin = round_up(std::max(length - tile, 0), grid);
   std::vector<TileSpan> spans;
   for (int begin = 0; begin < last_begin; begin += step) spans.push_back({begin, std::vector<float>(tile)});
   spans.push_back({last_begin, std::vector<float>(length - last_begin)});
@@ -76,11 +78,11 @@ std::vector<TileSpan> tile_spans(int length, int tile) {
   return spans;
 }
 
-void blend_tiles(const Tensor& image, int tile, Labelling labelling,
+void blend_tiles(const Tensor& image, Tiling tiling, Labelling labelling,
                  const std::function<Tensor(const Tensor&)>& probabilities, const BandSink& sink) {
   const Nhwc shape = image.nhwc();
-  const std::vector<TileSpan> tile_rows = tile_spans(shape.h, tile);
-  const std::vector<TileSpan> tile_columns = tile_spans(shape.w, tile);
+  const std::vector<TileSpan> tile_rows = tile_spans(shape.h, tiling.side, tiling.shrink);
+  const std::vector<TileSpan> tile_columns = tile_spans(shape.w, tiling.side, tiling.shrink);
   const int channels = round_up(labelling.classes, kChannelMultiple);
   const Tensor band = Tensor::zeros({1, tile_rows.front().length(), shape.w, channels}, DType::f32);
 

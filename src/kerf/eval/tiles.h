@@ -19,8 +19,9 @@ struct TileSpan {
 constexpr int kSmallestTile = 64;
 constexpr int kDefaultTile = 1024;
 
-/// Tiles of at most `tile` pixels that overlap by at least a quarter of it.
-std::vector<TileSpan> tile_spans(int length, int tile);
+/// Tiles of about `side` pixels that overlap by at least a quarter, for a network that first divides each side by
+/// `shrink`.
+std::vector<TileSpan> tile_spans(int length, int side, int shrink = 1);
 /// [1, h, w, C] from one image on the CPU.
 Tensor cut_tile(const Tensor& image, const TileSpan& rows, const TileSpan& columns);
 
@@ -33,11 +34,17 @@ struct Band {
   Tensor of(const Tensor& images) const;
 };
 
+/// As tile_spans takes them.
+struct Tiling {
+  int side = kDefaultTile;
+  int shrink = 1;
+};
+
 using BandSink = std::function<void(const Tensor& logits, Band band)>;
 
 /// `image` is [1, H, W, C] on the CPU. `probabilities` makes f32 [1, h, w, padded classes] of a tile [1, h, w, C].
 /// The bands come from the top down, on the CPU, which holds the probabilities of one row of tiles at a time.
-void blend_tiles(const Tensor& image, int tile, Labelling labelling,
+void blend_tiles(const Tensor& image, Tiling tiling, Labelling labelling,
                  const std::function<Tensor(const Tensor&)>& probabilities, const BandSink& sink);
 
 }  // namespace kerf

@@ -6,8 +6,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
-#include "kerf/data/image_file.h"
-#include "kerf/data/layouts/reading.h"
+#include "kerf/data/findings.h"
 
 namespace kerf {
 namespace {
@@ -17,23 +16,14 @@ const std::array<std::string, 3> kSplitNames{"train", "val", "test"};
 Settings settings_of(TrainingData& data) {
   Settings settings;
   data.options.declare(settings);
-  settings.add("bare-ids", data.has_bare_ids, "", "");
   for (const std::string& name : kSplitNames) settings.add(name + "-digests", data.digests[name], "", "");
   return settings;
 }
 
-fs::path run_length_table_at(const fs::path& source, const DataOptions& options) {
-  if (!fs::is_directory(source)) return source;
-  const Readings readings = find_readings(source, options);
-  const auto table = std::ranges::find(readings, Layout::csv, &Reading::layout);
-  require(table != readings.end(), "{} holds no run-length CSV", source);
-  return table->selector;
-}
-
 }  // namespace
 
-TrainingData TrainingData::of(const Dataset& data, const fs::path& source) {
-  TrainingData record{.options = data.resolved(), .has_bare_ids = find_bare_ids(source, data.resolved())};
+TrainingData TrainingData::of(const Dataset& data) {
+  TrainingData record{.options = data.resolved()};
   for (const std::string& name : kSplitNames) {
     for (const int index : data.split().named(name)) record.digests[name].push_back(data.samples()[index].digest);
   }
@@ -91,16 +81,6 @@ int64_t TrainingData::count_learnt(std::span<const Sample> samples, const std::v
   if (!digests.contains("train")) return 0;
   const std::set learnt(digests.at("train").begin(), digests.at("train").end());
   return std::ranges::count_if(indices, [&](int index) { return learnt.contains(samples[index].digest); });
-}
-
-std::optional<bool> find_bare_ids(const fs::path& source, const DataOptions& options) {
-  if (options.csv_columns.empty()) return std::nullopt;
-  try {
-    const Reading table = read_run_length_table(run_length_table_at(source, options), options);
-    return std::ranges::none_of(table.entries, is_image_name, &Entry::name);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace kerf

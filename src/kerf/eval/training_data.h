@@ -14,8 +14,7 @@
 namespace kerf {
 
 struct TrainingData {
-  /// `source` is the folder or label file from which `data` was opened.
-  static TrainingData of(const Dataset& data, const fs::path& source);
+  static TrainingData of(const Dataset& data);
 
   /// To and from ModelSpec::training_data, which names no place on any disk. `file` is for messages.
   SettingValues to_values() const;
@@ -27,13 +26,8 @@ struct TrainingData {
   int64_t count_learnt(std::span<const Sample> samples, const std::vector<int>& indices) const;
 
   DataOptions options;
-  /// Whether a run-length CSV named its images without their extensions.
-  std::optional<bool> has_bare_ids;
   /// The Sample::digest of each image, by the name of its split.
   std::map<std::string, std::vector<uint64_t>> digests;
 };
-
-/// Reads the run-length CSV at or in `source` again, for TrainingData::has_bare_ids. Nothing if that fails.
-std::optional<bool> find_bare_ids(const fs::path& source, const DataOptions& options);
 
 }  // namespace kerf

@@ -13,9 +13,9 @@ namespace {
 void check_options(const TuneOptions& options) {
   const DataRequest& data = options.trial.data;
   const std::string folder_name = (data.path / "").lexically_normal().parent_path().filename();
-  require(
-      split_meant_by(data.split) != "test" && lowercase(data.split) != "all" && split_meant_by(folder_name) != "test",
-      "rules tuned on test images would make the test score meaningless. Tune on the validation split");
+  require(split_meant_by(data.split) != "test" && split_meant_by(folder_name) != "test",
+          "rules tuned on test images would make the test score meaningless. Tune on the validation split");
+  require(lowercase(data.split) != "all", "--split all would mix in the training and test images; leave it out");
   require<UsageError>(options.metric != Metric::val_loss, "rules do not change the loss; choose another --metric");
   for (const double threshold : options.thresholds) {
     require<UsageError>(threshold > 0 && threshold < 1, "a threshold lies between 0 and 1, unlike {}", threshold);

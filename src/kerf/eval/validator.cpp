@@ -55,8 +55,8 @@ std::vector<std::string> names_of(const Dataset& data, const std::vector<int>& i
   return names;
 }
 
-Validator::Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size)
-    : data_(std::move(data)), indices_(std::move(indices)), device_(device), size_(size) {
+Validator::Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size, int shrink)
+    : data_(std::move(data)), indices_(std::move(indices)), device_(device), size_(size), shrink_(shrink) {
   const Predictor planner({{.size = size_}}, classes_of(data_), device_);
   const size_t pixel_bytes =
       data_.format().channels * size_of(data_.format().dtype) + planner.classes().labelling().planes();
@@ -93,7 +93,7 @@ Validator::Batch Validator::loaded(Batch batch) const {
 }
 
 Scores Validator::score(const std::function<Tensor(const Tensor&)>& logits, const Loss& loss) const {
-  const Predictor predictor({{.logits = logits, .size = size_}}, classes_of(data_), device_);
+  const Predictor predictor({{.logits = logits, .size = size_, .shrink = shrink_}}, classes_of(data_), device_);
   const Labelling labelling = predictor.classes().labelling();
   const Tensor counts = Tensor::zeros(labelling.confusion_shape(std::ssize(indices_)), DType::i64, device_);
   PendingMean mean_loss;

@@ -20,8 +20,8 @@ class Validator {
   /// The mean loss of a batch, as one f32 on the device. The masks have their own size, which the logits may not.
   using Loss = std::function<Tensor(const Tensor& logits, const Tensor& masks)>;
 
-  /// `size` is the one to which the model resizes whole images.
-  Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size = {});
+  /// `size` and `shrink` are the model's, as in Member.
+  Validator(Dataset data, std::vector<int> indices, Device device, std::optional<Size> size = {}, int shrink = 1);
 
   /// `logits` is the model, in inference mode. The scores are taken at each mask's own size, and their loss is the mean
   /// over batches, weighted by pixels. It waits for the GPU once, unless an image is so large that it is tiled.
@@ -41,6 +41,7 @@ class Validator {
   std::vector<int> indices_;
   Device device_;
   std::optional<Size> size_;
+  int shrink_;
   std::vector<Batch> batches_;
 };
 

@@ -123,7 +123,7 @@ Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute, int un
                 .normalization = {recipe.mean, recipe.deviation},
                 .image_dtype = data.format().dtype,
                 .size = recipe.size,
-                .training_data = TrainingData::of(data, recipe.data).to_values()};
+                .training_data = TrainingData::of(data).to_values()};
   plan.network = profile_of(plan.model);
 
   const DataProfile profile = profile_for_planning(data);

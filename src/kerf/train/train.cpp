@@ -50,13 +50,14 @@ uint64_t digest_of(const Dataset& data, const std::optional<UnlabeledImages>& un
 
 std::function<Scores()> validation(const Model& model, const Dataset& data, const Plan& plan) {
   if (data.split().val.empty()) return [classes = classes_of(data)] { return no_scores(classes); };
-  return [&, validator = Validator(data, data.split().val, model.compute().device, plan.model.size)] {
-    return validator.score([&](const Tensor& images) { return model.logits(images); },
-                           [&](const Tensor& logits, const Tensor& masks) {
-                             const Var full = resize(logits, masks.nhwc().size(), Interpolation::bilinear);
-                             return segmentation_loss(full, masks, plan.loss).value();
-                           });
-  };
+  return
+      [&, validator = Validator(data, data.split().val, model.compute().device, plan.model.size, plan.model.shrink)] {
+        return validator.score([&](const Tensor& images) { return model.logits(images); },
+                               [&](const Tensor& logits, const Tensor& masks) {
+                                 const Var full = resize(logits, masks.nhwc().size(), Interpolation::bilinear);
+                                 return segmentation_loss(full, masks, plan.loss).value();
+                               });
+      };
 }
 
 void recompute_on_first_batches(const Model& model, Batches& batches, int count) {

@@ -117,8 +117,8 @@ Html draw(const LineChart& chart) {
     shapes += curve(series, x, y);
     legend += legend_entry(series.color, series.name);
   }
-  return markup("<figure><h3>{}</h3><div class=legend>{}</div>{}</figure>\n", chart.title, legend,
-                svg(kBottom + 38, shapes));
+  return markup("<figure><h3>{}</h3>{}<div class=legend>{}</div></figure>\n", chart.title, svg(kBottom + 38, shapes),
+                legend);
 }
 
 Html draw_intervals(const std::vector<Interval>& intervals) {

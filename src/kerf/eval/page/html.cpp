@@ -18,7 +18,8 @@ h1 { margin: .5rem 0 0; font-size: 1.7rem; }
 h2 { margin: 2.2rem 0 0; padding-top: .8rem; border-top: 1px solid var(--line); font-size: 1.25rem; }
 h3 { margin: 1.4rem 0 0; font-size: 1.05rem; }
 p { margin: .3rem 0 .9rem; max-width: 48rem; color: var(--faint); }
-pre { padding: .8rem; border-radius: 6px; background: var(--card); font-size: .85rem; white-space: pre-wrap; }
+pre { padding: .8rem; border-radius: 6px; background: var(--card); font-size: .85rem; white-space: pre-wrap;
+      columns: 20rem; }
 figure { margin: 0; }
 img, svg { display: block; width: 100%; height: auto; }
 svg { max-width: 36rem; }
@@ -40,10 +41,14 @@ th { color: var(--faint); font-weight: 600; }
 .matrix thead th + th { padding: .4rem .3rem; text-align: left; writing-mode: vertical-rl; transform: rotate(180deg); }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem .9rem; font-size: .85rem; overflow-wrap: anywhere; }
 .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .35em; outline: 1px solid var(--line); }
+@media (min-width: 48rem) { .pinned { position: sticky; top: 0; padding: .3rem 0; background: var(--paper); } }
 .example > figcaption { margin: .7rem 0 .2rem; font-size: .9rem; }
 .example span, .panels figcaption { color: var(--faint); font-size: .8rem; }
 .panels { display: grid; grid-template-columns: repeat(auto-fill, minmax(max(9rem, 19%), 1fr)); gap: .3rem; }
+.panels img { max-height: 24rem; object-fit: contain; object-position: left; }
 .panels.wide { grid-template-columns: repeat(auto-fill, minmax(min(100%, 22rem), 1fr)); }
+.samples { display: flex; flex-wrap: wrap; gap: .3rem; align-items: start; }
+.samples img { width: auto; max-width: 100%; min-height: 6rem; max-height: 11rem; object-fit: contain; }
 )";
 
 std::string base64(std::string_view bytes) {

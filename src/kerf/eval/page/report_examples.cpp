@@ -46,6 +46,17 @@ std::vector<Score> rank_gaps(std::vector<Score> first, std::vector<Score> second
   return gaps;
 }
 
+/// Of defects, the best images would all be clean ones, which show nothing. They are left out, unless all are clean.
+Places with_labels(const Places& places, const Tally& tally) {
+  Places labelled = places;
+  std::erase_if(labelled, [&](int place) {
+    const auto foreground =
+        std::span(tally.images[place].classes).subspan(first_ruled_class(tally.classes.labelling()));
+    return std::ranges::all_of(foreground, [](const Overlap& overlap) { return overlap.truth == 0; });
+  });
+  return labelled.empty() ? places : labelled;
+}
+
 std::vector<Gallery> choose_galleries(const Tally& tally) {
   std::vector<Score> mious;
   std::vector<Score> accuracies;
@@ -59,9 +70,9 @@ std::vector<Gallery> choose_galleries(const Tally& tally) {
   };
   const auto highest = [&](const Places& places) { return lowest(Places(places.rbegin(), places.rend())); };
   return {{"Worst by mIoU", lowest(ranked(mious))},
-          {"Best by mIoU", highest(ranked(mious))},
+          {"Best by mIoU", highest(with_labels(ranked(mious), tally))},
           {"Worst by accuracy", lowest(ranked(accuracies))},
-          {"Best by accuracy", highest(ranked(accuracies))},
+          {"Best by accuracy", highest(with_labels(ranked(accuracies), tally))},
           {"Where the two rankings disagree most", highest(ranked(rank_gaps(mious, accuracies)))}};
 }
 
@@ -106,7 +117,9 @@ Html examples_section(const Trial& trial, const Tally& tally) {
   for (int index = 0; index < classes.size(); ++index) {
     legend += legend_entry(class_color(index, classes.labelling()), classes.names[index]);
   }
-  Html body = markup("<div class=legend>{}{}</div>", legend, legend_entry(kVoidColor, "unlabelled"));
+  const auto has_void = [&](int index) { return trial.data.samples()[index].void_pixels > 0; };
+  if (std::ranges::any_of(trial.selection.indices, has_void)) legend += legend_entry(kVoidColor, "unlabelled");
+  Html body = markup("<div class='legend pinned'>{}</div>", legend);
 
   const std::vector<Gallery> galleries = choose_galleries(tally);
   const std::map<int, Html> drawn = draw_examples(trial, galleries);
@@ -121,8 +134,8 @@ Html examples_section(const Trial& trial, const Tally& tally) {
   }
   return section(
       "Best and worst images",
-      "Accuracy follows the large classes, and mIoU the small ones too. Errors are red, and the brighter the "
-      "entropy, the less sure the model was.",
+      "Accuracy follows the large classes, and mIoU the small ones too. The best are chosen among images that have a "
+      "label. The error map is red wherever the model is wrong, and the brighter the entropy, the less sure it was.",
       body);
 }
 

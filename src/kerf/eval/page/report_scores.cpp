@@ -27,20 +27,61 @@ Html confusion_cell(int64_t pixels, int64_t of_class, bool is_right) {
                 share < 0.005 ? "" : fmt::format("{:.0f}", 100 * share));
 }
 
+/// One figure of the scores, against the threshold.
+template <class Figure>
+Series over_thresholds(const Evaluation& evaluation, Series series, Figure figure) {
+  for (const auto& [threshold, scores] : evaluation.sweep) {
+    series.points.push_back({threshold, figure(scores).value_or(NAN)});
+  }
+  return series;
+}
+
+Html sweep_charts(const Evaluation& evaluation, const ClassList& classes) {
+  constexpr size_t kMostCurves = 12;
+  const Labelling labelling = classes.labelling();
+  LineChart by_class{.title = "Pooled Dice", .x_title = "threshold", .marked_x = Rule{}.threshold};
+  for (const int index : commonest_classes(evaluation.sheet.scores, first_ruled_class(labelling), kMostCurves)) {
+    const auto dice = [&](const Scores& scores) { return scores.per_class[index].pooled.dice(); };
+    by_class.series.push_back(over_thresholds(evaluation, {classes.names[index], class_color(index, labelling)}, dice));
+  }
+  const Metric metric = default_metric(classes.multilabel);
+  const Series overall = over_thresholds(evaluation, {std::string(describe(metric)), kChartBlue},
+                                         [&](const Scores& scores) { return scores[metric]; });
+  const LineChart of_all{
+      .title = "All classes", .x_title = "threshold", .series = {overall}, .marked_x = by_class.marked_x};
+  return columns(markup("{}{}", draw(by_class), draw(of_all)));
+}
+
+/// Which images the scores are of, and whatever makes them look better than they are.
+std::string describe_trial(const Trial& trial) {
+  const Selection& selection = trial.selection;
+  std::string text = fmt::format("Scored on {} images: {} of {}", selection.indices.size(),
+                                 selection.split == "all" ? "all" : fmt::format("the {} split", selection.split),
+                                 trial.source.empty() ? "the run's data" : trial.source.native());
+  if (trial.ensemble.predictor().views().tta) text += ", with flips";
+  if (trial.rules)
+    text += trial.is_tuned_in_sample() ? ", under rules tuned on these very images" : ", under tuned rules";
+  const int64_t learnt = trial.ensemble.runs().front().trained_on.count_learnt(trial.data.samples(), selection.indices);
+  return learnt == 0 ? text + '.' : fmt::format("{}. The model was trained on {} of them.", text, learnt);
+}
+
+Html score_card(Score score, std::string_view meaning) {
+  return markup("<div><b>{}</b>{}</div>", format_score(score), meaning);
+}
+
 }  // namespace
 
 Html headline(const Trial& trial, const Evaluation& evaluation) {
   const Scores& scores = evaluation.sheet.scores;
-  std::vector<Metric> metrics{Metric::miou, Metric::dice, Metric::pixel_accuracy, Metric::image_miou};
-  if (scores.classes.multilabel) metrics.insert(metrics.begin(), Metric::steel_score);
   Html cards;
-  for (const Metric metric : metrics)
-    cards += markup("<div><b>{}</b>{}</div>", format_score(scores[metric]), describe(metric));
-  return markup("<p>Scored on {} images: {} of {}{}{}.</p>\n<div class=cards>{}</div>\n", scores.images,
-                evaluation.split == "all" ? "all" : fmt::format("the {} split", evaluation.split),
-                trial.source.empty() ? "the run's data" : trial.source.native(),
-                trial.ensemble.predictor().views().tta ? ", with flips" : "", trial.rules ? ", under tuned rules" : "",
-                cards);
+  if (scores.classes.multilabel) {
+    const double baseline = scores.steel_of_empty_masks().score();
+    cards = score_card(scores[Metric::steel_score], fmt::format("steel score; empty masks get {:.2f}", baseline));
+  }
+  for (const Metric metric : {Metric::miou, Metric::dice, Metric::pixel_accuracy, Metric::image_miou}) {
+    cards += score_card(scores[metric], describe(metric));
+  }
+  return markup("<p>{}</p>\n<div class=cards>{}</div>\n", describe_trial(trial), cards);
 }
 
 Html scores_section(const ScoreSheet& sheet) {
@@ -87,24 +128,7 @@ Html entropy_section(const Evaluation& evaluation) {
 
 Html sweep_section(const Trial& trial, const Evaluation& evaluation) {
   const ClassList& classes = trial.ensemble.classes();
-  Html body;
-  if (!evaluation.sweep.empty()) {
-    LineChart by_class{.title = "Pooled Dice", .x_title = "threshold", .marked_x = Rule{}.threshold};
-    for (const int index : commonest_classes(evaluation.sheet.scores, first_ruled_class(classes.labelling()), 12)) {
-      Series series{.name = classes.names[index], .color = class_color(index, classes.labelling())};
-      for (const auto& [threshold, scores] : evaluation.sweep) {
-        series.points.push_back({threshold, scores.per_class[index].pooled.dice().value_or(NAN)});
-      }
-      by_class.series.push_back(std::move(series));
-    }
-    const Metric metric = default_metric(classes.multilabel);
-    Series overall{.name = std::string(describe(metric)), .color = kChartBlue};
-    for (const auto& [threshold, scores] : evaluation.sweep)
-      overall.points.push_back({threshold, scores[metric].value_or(NAN)});
-    const LineChart of_all{
-        .title = "All classes", .x_title = "threshold", .series = {overall}, .marked_x = by_class.marked_x};
-    body = columns(markup("{}{}", draw(by_class), draw(of_all)));
-  }
+  Html body = evaluation.sweep.empty() ? Html() : sweep_charts(evaluation, classes);
   if (trial.rules) body += markup("<h3>The tuned rules</h3>{}", html_table(rule_table(trial.rules->rules, classes)));
   if (body.source().empty()) return {};
   return section("Thresholds",
