@@ -7,7 +7,7 @@
 
 /// A header may ask for gigabytes and be within the limits, so this plays a machine that has little memory.
 extern "C" const char* __asan_default_options() {  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
-  return "allocator_may_return_null=1:max_allocation_size_mb=16";
+  return "allocator_may_return_null=1:max_allocation_size_mb=32";
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
