@@ -76,24 +76,34 @@ constexpr Entry kDeepLab[] = {
     {8, 1280, 256, kPoint},
 };
 
+// PVT-medium. Each stage cuts patches, makes queries, shrinks the map for the keys, and has a two-layer MLP.
+constexpr kernels::ConvAxis patches(int side) { return {.taps = side, .stride = side}; }
+constexpr Entry kPvt[] = {
+    {1, 8, 64, patches(4)},     {4, 64, 64, kPoint},      {4, 64, 64, patches(8)},   {4, 64, 512, kPoint},
+    {4, 512, 64, kPoint},       {4, 64, 128, patches(2)}, {8, 128, 128, kPoint},     {8, 128, 128, patches(4)},
+    {8, 128, 1024, kPoint},     {8, 1024, 128, kPoint},   {8, 128, 320, patches(2)}, {16, 320, 320, kPoint},
+    {16, 320, 320, patches(2)}, {32, 320, 640, kPoint},   {16, 320, 1280, kPoint},   {16, 1280, 320, kPoint},
+    {16, 320, 512, patches(2)}, {32, 512, 512, kPoint},   {32, 512, 2048, kPoint},   {32, 2048, 512, kPoint},
+};
+
 struct Workload {
   const char* name;
-  int batch;
-  Size image;
+  BatchSize batch;
   std::span<const Entry> body;
   Entry head;
 };
 
 constexpr Workload kWorkloads[] = {
-    {.name = "steel", .batch = 16, .image = {128, 800}, .body = kUNet, .head = {1, 16, 8, kThree}},
-    {.name = "street", .batch = 8, .image = {352, 480}, .body = kUNet, .head = {1, 16, 16, kThree}},
-    {.name = "solar", .batch = 8, .image = {512, 512}, .body = kDeepLab, .head = {8, 256, 32, kPoint}},
+    {.name = "steel", .batch = kSteelBatch, .body = kUNet, .head = {1, 16, 8, kThree}},
+    {.name = "street", .batch = kStreetBatch, .body = kUNet, .head = {1, 16, 16, kThree}},
+    {.name = "solar", .batch = kSolarBatch, .body = kDeepLab, .head = {8, 256, 32, kPoint}},
+    {.name = "glass", .batch = kGlassBatch, .body = kPvt, .head = {4, 64, 8, kPoint}},
 };
 
 }  // namespace
 
 kernels::ConvShape padded_convolution(Nhwc input, int filters, kernels::ConvAxis filter) {
-  filter.pad = filter.taps / 2 * filter.dilation;
+  filter.pad = filter.taps % 2 == 1 ? filter.taps / 2 * filter.dilation : 0;
   kernels::ConvShape shape{.batch = input.n, .channels = input.c, .filters = filters, .y = filter, .x = filter};
   shape.y.size = input.h;
   shape.x.size = input.w;
@@ -103,10 +113,8 @@ kernels::ConvShape padded_convolution(Nhwc input, int filters, kernels::ConvAxis
 std::vector<Layer> workload_layers(const Sizes& sizes) {
   std::vector<Layer> layers;
   for (const Workload& workload : kWorkloads) {
-    const Size image = sizes.image.value_or(workload.image);
     const auto add = [&](const Entry& entry) {
-      const Nhwc input{sizes.batch.value_or(workload.batch), ceil_div(image.height, entry.shrink),
-                       ceil_div(image.width, entry.shrink), entry.channels};
+      const Nhwc input = sizes.map(workload.batch, entry.shrink, entry.channels);
       const Layer layer{workload.name, padded_convolution(input, entry.filters, entry.filter)};
       if (layers.empty() || layers.back().shape != layer.shape) layers.push_back(layer);
     };

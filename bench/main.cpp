@@ -96,7 +96,9 @@ std::vector<Row> list_rows(const Options& options, Compute compute) {
                           .with_cudnn = options.compute.kernels == KernelSource::cudnn};
   if (!options.conv.empty()) return convolution_rows({{"own", parse_convolution(options.conv)}}, compute, choice);
   std::vector<Row> rows = convolution_rows(workload_layers(options.sizes), compute, choice);
+  std::ranges::move(attention_rows(options.sizes, compute, options.all), std::back_inserter(rows));
   std::ranges::move(streaming_rows(options.sizes, compute), std::back_inserter(rows));
+  std::ranges::move(light_layer_rows(options.sizes, compute), std::back_inserter(rows));
   return rows;
 }
 

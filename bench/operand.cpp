@@ -11,11 +11,6 @@ namespace {
 
 constexpr int kPeriod = 65521;  // a prime, so that no two rows or images of a tensor are alike
 
-double element(const Tensor& tensor, int64_t index) {
-  const Tensor one = tensor.view({tensor.numel()}).slice(index, 1);
-  return dispatch<float, bf16, int64_t>(one.dtype(), [&]<class T>() -> double { return one.to_vector<T>()[0]; });
-}
-
 }  // namespace
 
 Operand::Operand(const Shape& shape, DType dtype, Device device, int limit)
@@ -38,6 +33,19 @@ Nhwc locate(int64_t index, Nhwc size) {
   const int64_t pixel = index / size.c;
   return {static_cast<int>(pixel / size.w / size.h), static_cast<int>(pixel / size.w % size.h),
           static_cast<int>(pixel % size.w), static_cast<int>(index % size.c)};
+}
+
+double element(const Tensor& tensor, int64_t index) {
+  const Tensor one = tensor.view({tensor.numel()}).slice(index, 1);
+  return dispatch<float, bf16, int64_t>(one.dtype(), [&]<class T>() -> double { return one.to_vector<T>()[0]; });
+}
+
+Tensor constant(int64_t count, float value, Device device) { return Tensor::from(std::vector(count, value), device); }
+
+double mean_over(int64_t count, const std::function<double(int64_t)>& term) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += term(i);
+  return sum / count;
 }
 
 Tensor unwritten(const Shape& shape, DType dtype, Device device) {

@@ -25,6 +25,10 @@ class Operand {
 /// An element's coordinates.
 Nhwc locate(int64_t index, Nhwc size);
 
+double element(const Tensor& tensor, int64_t index);
+double mean_over(int64_t count, const std::function<double(int64_t)>& term);
+
+Tensor constant(int64_t count, float value, Device device);
 /// All NaN.
 Tensor unwritten(const Shape& shape, DType dtype, Device device);
 

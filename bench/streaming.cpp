@@ -26,14 +26,6 @@ Tensor bytes_of(const std::vector<T>& values, Device device) {
   return tensor;
 }
 
-Tensor constant(int64_t count, float value, Device device) { return Tensor::from(std::vector(count, value), device); }
-
-double mean_over(int64_t count, const std::function<double(int64_t)>& term) {
-  double sum = 0;
-  for (int64_t i = 0; i < count; ++i) sum += term(i);
-  return sum / count;
-}
-
 // With a ReLU. The checks look at the first channel.
 Trial batch_norm(Nhwc size, Compute compute, bool backward) {
   const Operand x(size, compute.dtype, compute.device);
@@ -84,19 +76,25 @@ struct Predictions {
     return std::exp(logits[i]) / size.c / mean_over(size.c, [&](int64_t c) { return std::exp(logits[first + c]); });
   }
   bool is_labelled(int64_t i) const { return multilabel ? labels[i] == 1 : labels[i / size.c] == i % size.c; }
+  double probability_of_truth(int64_t i) const {
+    if (multilabel) return is_labelled(i) ? probability(i) : 1 - probability(i);
+    return probability(i / size.c * size.c + static_cast<int>(labels[i / size.c]));
+  }
 };
 
-// Cross-entropy, forward and backward.
-Trial loss(const Predictions& batch) {
+// Forward and backward, of cross-entropy or with a `gamma` the focal loss.
+Trial loss(const Predictions& batch, float gamma = 0) {
   const Tensor gradient = unwritten(batch.size, batch.compute.dtype, batch.compute.device);
   const Tensor one = constant(1, 1, batch.compute.device);
   const auto run = [=] {
-    const LossOptions options{.classes = batch.size.c, .multilabel = batch.multilabel};
+    const LossOptions options{.classes = batch.size.c, .multilabel = batch.multilabel, .focal_gamma = gamma};
     const kernels::Loss result = kernels::segmentation_loss(batch.logits.tensor(), batch.labels.tensor(), options);
     kernels::segmentation_loss_backward(result, one, {gradient});
   };
   const auto definition = [=](int64_t i) {
-    return (batch.probability(i) - batch.is_labelled(i)) / batch.labels.tensor().numel();
+    const double right = batch.probability_of_truth(i);
+    const double focus = std::pow(1 - right, gamma) * (1 - gamma * right * std::log(right) / (1 - right));
+    return focus * (batch.probability(i) - batch.is_labelled(i)) / batch.labels.tensor().numel();
   };
   return {run, [=] { check_samples(gradient, batch.compute.dtype, definition); }};
 }
@@ -190,17 +188,11 @@ Trial adamw(int64_t count, Compute compute) {
 }  // namespace
 
 std::vector<Row> streaming_rows(const Sizes& sizes, Compute compute) {
-  const Size image = sizes.image.value_or(Size{128, 800});
-  const auto map = [&](int shrink, int channels) {
-    return Nhwc{sizes.batch.value_or(16), ceil_div(image.height, shrink), ceil_div(image.width, shrink), channels};
-  };
+  const auto map = [&](int shrink, int channels) { return sizes.map(kSteelBatch, shrink, channels); };
   std::vector<Row> rows;
   // A row moves `maps` feature maps of this size, and some more bytes for each pixel.
   const auto add = [&](std::string_view name, Nhwc size, int maps, int pixel_bytes, std::function<Trial()> prepare) {
-    const double map_bytes = size.numel() * size_of(compute.dtype);
-    rows.push_back({.name = fmt::format("{}/{}x{}x{}x{}", name, size.n, size.h, size.w, size.c),
-                    .bytes = maps * map_bytes + size.pixels() * pixel_bytes,
-                    .prepare = std::move(prepare)});
+    rows.push_back(map_row(name, size, maps * size.c * size_of(compute.dtype) + pixel_bytes, std::move(prepare)));
   };
   for (const Nhwc size : {map(1, 16), map(2, 64), map(4, 64), map(8, 128), map(16, 256), map(32, 512)}) {
     add("batch_norm/forward", size, 2, 0, [=] { return batch_norm(size, compute, false); });
@@ -210,6 +202,7 @@ std::vector<Row> streaming_rows(const Sizes& sizes, Compute compute) {
   const Nhwc wide = map(1, 16);
   add("loss/sigmoid", narrow, 2, narrow.c, [=] { return loss({narrow, compute, true}); });
   add("loss/softmax", wide, 2, 1, [=] { return loss({wide, compute, false}); });
+  add("loss/focal", wide, 2, 1, [=] { return loss({wide, compute, false}, 2); });
   add("confusion", wide, 1, 1, [=] { return confusion({wide, compute, false}); });
   const Nhwc small = map(2, 32);
   add("resize/nearest", small, 5, 0, [=] { return upsample(small, compute, Interpolation::nearest); });

@@ -10,8 +10,9 @@ endfunction()
 
 set(quick --device=${DEVICE} --rotate-mib=1 --limit-tflops=1 --limit-gbs=10 --benchmark_min_time=0.0001)
 set(results ${DEVICE}.json)
-expect(0 "batch_norm/backward.*loss/softmax.*confusion.*resize/bilinear.*augment.*adamw" ${quick} --batch=2
-       --size=64x96 --parameters=20000 --benchmark_filter=-conv/)
+expect(0 "batch_norm/backward.*loss/softmax.*confusion.*resize/bilinear.*augment.*adamw.*layer_norm.*max_pool" ${quick}
+       --batch=2 --size=64x96 --parameters=20000 "--benchmark_filter=-conv/|attention/")
+expect(0 "attention/1x96x6_h2_d32/backward" ${quick} --batch=1 --size=32x48 --benchmark_filter=attention/)
 expect(0 "conv/steel/2x32x48x16_k8_r3_s1_d1/forward/" ${quick} --batch=2 --size=32x48
        --benchmark_filter=steel.*_k8_.*forward)
 expect(0 "weight_gradient/(plain_cpu|tiled)" ${quick} --conv=2,48,64,16,24,3,2,1 --all --benchmark_out=${results})

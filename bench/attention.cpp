@@ -1,0 +1,134 @@
+// A row for each attention of the `glass` workload, pass and listed implementation.
+#include "kerf/kernels/attention/attention.h"
+
+#include <cmath>
+#include <memory>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "bench/operand.h"
+#include "bench/rows.h"
+
+namespace kerf::bench {
+namespace {
+
+using kernels::AttentionImplementation;
+using kernels::AttentionProblem;
+using kernels::AttentionShape;
+
+struct AttentionEntry {
+  int query_shrink;  // of the map of queries, against the image
+  int key_shrink;
+  int heads;
+  int head_width;
+};
+
+// The four stages of PVT, and then those of the Trans4Trans head.
+constexpr AttentionEntry kGlassAttention[] = {{4, 32, 1, 64}, {8, 32, 2, 64}, {16, 32, 5, 64}, {32, 32, 8, 64},
+                                              {4, 16, 2, 32}, {8, 32, 2, 32}, {16, 64, 2, 32}, {32, 32, 2, 32}};
+
+// The operands, and the definition of the results for any one query. Those of the keys need every query, which is too
+// slow here; the tests check them.
+struct Attended {
+  AttentionProblem problem;
+  AttentionShape shape = problem.shape;
+  Nhwc queries{shape.batch, 1, shape.queries, shape.heads * shape.head_width};
+  Nhwc keys{shape.batch, 1, shape.keys, 2 * queries.c};
+  Operand q{queries, problem.dtype, problem.device};
+  Operand kv{keys, problem.dtype, problem.device};
+  Operand d_out{queries, problem.dtype, problem.device};
+
+  double scale() const { return 1 / std::sqrt(shape.head_width); }
+
+  // For each key: one head of a query's row in `left`, times that head of K (half 0) or V (half 1).
+  std::vector<double> products(const Operand& left, Nhwc at, int half) const {
+    const int first = at.c / shape.head_width * shape.head_width;
+    std::vector<double> sums(shape.keys);
+    for (int key = 0; key < shape.keys; ++key) {
+      for (int c = first; c < first + shape.head_width; ++c) {
+        sums[key] += left[queries.offset(at.n, 0, at.w) + c] * kv[keys.offset(at.n, 0, key) + half * queries.c + c];
+      }
+    }
+    return sums;
+  }
+
+  std::vector<double> probabilities(Nhwc at) const {
+    std::vector<double> p = products(q, at, 0);
+    for (double& score : p) score = std::exp(score * scale());
+    const double total = std::reduce(p.begin(), p.end());
+    for (double& share : p) share /= total;
+    return p;
+  }
+
+  double mix(const std::vector<double>& weights, Nhwc at, int half) const {
+    double sum = 0;
+    for (int key = 0; key < shape.keys; ++key)
+      sum += weights[key] * kv[keys.offset(at.n, 0, key) + half * queries.c + at.c];
+    return sum;
+  }
+
+  double output(Nhwc at) const { return mix(probabilities(at), at, 1); }
+
+  double query_gradient(Nhwc at) const {
+    const std::vector<double> p = probabilities(at);
+    std::vector<double> slopes = products(d_out, at, 1);
+    const double delta = std::inner_product(p.begin(), p.end(), slopes.begin(), 0.0);
+    for (int key = 0; key < shape.keys; ++key) slopes[key] = p[key] * (slopes[key] - delta);
+    return mix(slopes, at, 0) * scale();
+  }
+};
+
+Trial prepare_attention(const AttentionProblem& problem, const AttentionImplementation& implementation, bool backward) {
+  const auto in = std::make_shared<Attended>(Attended{problem});
+  const AttentionShape shape = problem.shape;
+  const auto fresh = [&](Nhwc size) { return unwritten(size, problem.dtype, problem.device); };
+  const kernels::AttentionTensors tensors{
+      .q = in->q.tensor(),
+      .kv = in->kv.tensor(),
+      .out = fresh(in->queries),
+      .log_sum_exp = unwritten({shape.batch, shape.heads, shape.queries}, DType::f32, problem.device)};
+  if (!backward) {
+    const auto definition = [in](int64_t i) { return in->output(locate(i, in->queries)); };
+    return {[=, &implementation] { implementation.forward(shape, tensors); },
+            [=] { check_samples(tensors.out, problem.dtype, definition); }};
+  }
+  implementation.forward(shape, tensors);
+  const kernels::AttentionGradients gradients{fresh(in->queries), fresh(in->keys), in->d_out.tensor()};
+  const auto definition = [in](int64_t i) { return in->query_gradient(locate(i, in->queries)); };
+  return {[=, &implementation] { implementation.backward(shape, tensors, gradients); },
+          [=] { check_samples(gradients.q, problem.dtype, definition); }};
+}
+
+Row attention_row(const AttentionProblem& problem, const AttentionImplementation& implementation, bool backward) {
+  const AttentionShape& shape = problem.shape;
+  const double channels = shape.batch * shape.heads * shape.head_width;
+  const int products = backward ? 5 : 2;
+  const int maps = backward ? 4 : 2;  // as large as the queries, and as many as large as the keys
+  return {.name = fmt::format("attention/{}x{}x{}_h{}_d{}/{}/{}", shape.batch, shape.queries, shape.keys, shape.heads,
+                              shape.head_width, backward ? "backward" : "forward", implementation.name),
+          .flops = 2 * products * channels * shape.queries * shape.keys,
+          .bytes = maps * channels * (shape.queries + shape.keys) * size_of(problem.dtype),
+          .prepare = [=, &implementation] { return prepare_attention(problem, implementation, backward); }};
+}
+
+}  // namespace
+
+std::vector<Row> attention_rows(const Sizes& sizes, Compute compute, bool every_implementation) {
+  const auto tokens = [&](int shrink) { return static_cast<int>(sizes.map(kGlassBatch, shrink, 0).size().area()); };
+  std::vector<Row> rows;
+  for (const AttentionEntry& entry : kGlassAttention) {
+    const AttentionProblem problem{{sizes.batch.value_or(kGlassBatch.images), tokens(entry.query_shrink),
+                                    tokens(entry.key_shrink), entry.heads, entry.head_width},
+                                   compute.dtype,
+                                   compute.device};
+    for (const AttentionImplementation& implementation : kernels::attention_implementations()) {
+      if (!implementation.supports(problem)) continue;
+      for (const bool backward : {false, true}) rows.push_back(attention_row(problem, implementation, backward));
+      if (!every_implementation) break;
+    }
+  }
+  return rows;
+}
+
+}  // namespace kerf::bench
