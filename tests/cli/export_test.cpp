@@ -1,6 +1,7 @@
+#include "kerf/models/export/export.h"
+
 #include <nlohmann/json.hpp>
 
-#include "kerf/models/export/export.h"
 #include "kerf/models/export/onnx_graph.h"
 #include "kerf/models/weights/pretrained.h"
 
@@ -43,11 +44,6 @@ TEST_F(Export, SpellsCctAsItsAuthorsDo) {
   EXPECT_EQ(file.tensors.at("encoder.base.0.0.conv3.weight").shape(), (Shape{128, 64, 3, 3}));
   save_safetensors(source, file);
   EXPECT_EQ(error_of([&] { load_trained(model.spec(), source, {}); }), "no error");
-}
-
-TEST_F(Export, RefusesWeightsThatTheOriginalWouldMisread) {
-  save_safetensors(source, Model({.encoder = "efficientnet-b0", .classes = {"a", "b"}}, {}).to_file());
-  EXPECT_TRUE(is_refused({"export", source, "--out", folder / "out.safetensors"}, 1, "other logits"));
 }
 
 TEST_F(Export, ReplacesAFileOnlyWhenAskedAndNeverTheModel) {

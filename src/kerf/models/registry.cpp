@@ -44,7 +44,7 @@ const Table<MakeEncoder> kEncoders{
     {"resnet101", resnet({.depths = {3, 4, 23, 3}, .has_bottlenecks = true})},
     {"resnet50-deep", resnet({.depths = {3, 4, 6, 3}, .has_bottlenecks = true, .has_deep_stem = true})},
     {"resnet101-deep", resnet({.depths = {3, 4, 23, 3}, .has_bottlenecks = true, .has_deep_stem = true})},
-    {"efficientnet-b0", efficientnet({.width = 1.0, .depth = 1.0, .resolution = 224})},
+    {"efficientnet-b0", efficientnet({.width = 1.0, .depth = 1.0, .resolution = 224, .early_blocks = 2})},
     {"efficientnet-b1", efficientnet({.width = 1.0, .depth = 1.1, .resolution = 240})},
     {"efficientnet-b2", efficientnet({.width = 1.1, .depth = 1.2, .resolution = 260})},
     {"efficientnet-b3", efficientnet({.width = 1.2, .depth = 1.4, .resolution = 300})},

@@ -81,6 +81,14 @@ std::vector<BlockSpec> plan_blocks(const EfficientNetSpec& spec, const EncoderOp
   return blocks;
 }
 
+void start_last_level_early(std::span<BlockSpec> blocks, int count, const EncoderOptions& options) {
+  const auto first = std::ranges::find(blocks, blocks.back().stride, &BlockSpec::stride);
+  for (BlockSpec& block : std::span(first - count, first)) {
+    block.stride = first->stride;
+    if (options.dilation_rule == DilationRule::smp) block.depthwise.dilation = first->depthwise.dilation;
+  }
+}
+
 /// Weighs each channel by what the whole map holds.
 class SqueezeExcite {
  public:
@@ -133,7 +141,8 @@ class EfficientNet : public Encoder {
         stem_(scope / "_conv_stem", scope / "_bn0",
               padded_for(spec.resolution, {.in = options.channels, .out = taps_[0].channels, .stride = 2}),
               norm_then(Activation::silu)) {
-    const std::vector<BlockSpec> plan = plan_blocks(spec, options);
+    std::vector<BlockSpec> plan = plan_blocks(spec, options);
+    start_last_level_early(plan, spec.early_blocks, options);
     const int count = static_cast<int>(plan.size());
     int next = 0;
     for (int stride = 4; stride <= options.last_stride; stride *= 2) {

@@ -20,6 +20,8 @@ struct EfficientNetSpec {
   double width;
   double depth;
   int resolution;  ///< of its ImageNet crops, which fixes its padding for all images
+  /// segmentation_models_pytorch ends B0's level at stride 16 two blocks early. They count, and dilate, as the next.
+  int early_blocks = 0;
 };
 
 MakeEncoder efficientnet(const EfficientNetSpec& spec);

@@ -48,10 +48,14 @@ NamedTensors batch_counters(const NamedTensors& tensors) {
 /// CCT's authors hold the stem and the stages in one Sequential, and count the pooling as part of the encoder.
 NamedTensors under_cct_names(const NamedTensors& tensors) {
   constexpr std::pair<std::string_view, std::string_view> kPrefixes[] = {
-      {"encoder.conv1.0.", "encoder.base.0.0.conv1."}, {"encoder.conv1.1.", "encoder.base.0.0.bn1."},
-      {"encoder.conv1.3.", "encoder.base.0.0.conv2."}, {"encoder.conv1.4.", "encoder.base.0.0.bn2."},
-      {"encoder.conv1.6.", "encoder.base.0.0.conv3."}, {"encoder.bn1.", "encoder.base.0.0.bn3."},
-      {"encoder.layer", "encoder.base."},              {"psp.", "encoder.psp."}};
+      {"encoder.conv1.0.", "encoder.base.0.0.conv1."},
+      {"encoder.conv1.1.", "encoder.base.0.0.bn1."},
+      {"encoder.conv1.3.", "encoder.base.0.0.conv2."},
+      {"encoder.conv1.4.", "encoder.base.0.0.bn2."},
+      {"encoder.conv1.6.", "encoder.base.0.0.conv3."},
+      {"encoder.bn1.", "encoder.base.0.0.bn3."},
+      {"encoder.layer", "encoder.base."},
+      {"psp.", "encoder.psp."}};
   NamedTensors renamed;
   for (const auto& [name, tensor] : tensors) {
     std::string theirs = name;
@@ -67,10 +71,6 @@ NamedTensors under_cct_names(const NamedTensors& tensors) {
 
 TensorFile to_state_dict(const Model& model) {
   const ModelSpec& spec = model.spec();
-  require(spec.encoder != "efficientnet-b0" || (spec.architecture != "unet" && spec.architecture != "deeplabv3plus"),
-          "segmentation_models_pytorch would load {} on efficientnet-b0 and give other logits, since it ends that "
-          "encoder's stage of stride 16 two blocks earlier. Export it as ONNX, or train on efficientnet-b1",
-          spec.architecture);
   TensorFile file{model.parameters().state(), to_metadata(exported_spec(spec))};
   file.tensors.merge(spare_tensors(spec));  // which replaces none
   file.tensors.merge(batch_counters(file.tensors));
