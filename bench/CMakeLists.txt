@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(bench_objects OBJECT ${sources})
 target_include_directories(bench_objects PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench_objects PUBLIC kerf_eval benchmark::benchmark)
+target_link_libraries(bench_objects PUBLIC kerf_train benchmark::benchmark)
 
 add_executable(kerf_bench)
 target_link_libraries(kerf_bench PRIVATE bench_objects kerf_backend)

@@ -1,11 +1,11 @@
 // A row for each attention of the `glass` workload, pass and listed implementation.
-#include "kerf/kernels/attention/attention.h"
-
 #include <cmath>
 #include <memory>
 #include <numeric>
 
 #include <fmt/core.h>
+
+#include "kerf/kernels/attention/attention_work.h"
 
 #include "bench/operand.h"
 #include "bench/rows.h"
@@ -102,13 +102,9 @@ Trial prepare_attention(const AttentionProblem& problem, const AttentionImplemen
 
 Row attention_row(const AttentionProblem& problem, const AttentionImplementation& implementation, bool backward) {
   const AttentionShape& shape = problem.shape;
-  const double channels = shape.batch * shape.heads * shape.head_width;
-  const int products = backward ? 5 : 2;
-  const int maps = backward ? 4 : 2;  // as large as the queries, and as many as large as the keys
   return {.name = fmt::format("attention/{}x{}x{}_h{}_d{}/{}/{}", shape.batch, shape.queries, shape.keys, shape.heads,
                               shape.head_width, backward ? "backward" : "forward", implementation.name),
-          .flops = 2 * products * channels * shape.queries * shape.keys,
-          .bytes = maps * channels * (shape.queries + shape.keys) * size_of(problem.dtype),
+          .work = kernels::work_of(problem, backward),
           .prepare = [=, &implementation] { return prepare_attention(problem, implementation, backward); }};
 }
 

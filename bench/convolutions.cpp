@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "kerf/kernels/conv/conv.h"
+#include "kerf/kernels/conv/conv_work.h"
 #include "kerf/kernels/conv/cudnn.h"
 
 #include "bench/operand.h"
@@ -80,6 +81,10 @@ struct Operands {
 
 Trial prepare(const ConvProblem& problem, const ConvImplementation& implementation) {
   const auto operands = std::make_shared<Operands>(Operands{problem});
+  if (const int channels = problem.shape.filled_channels; channels > 0) {
+    operands->x.fill_only(channels);
+    operands->weights.fill_only(channels);
+  }
   operands->result().fill_bytes(0xff);
   const kernels::ConvTensors tensors{
       .x = operands->x.tensor(), .weights = operands->weights.tensor(), .y = operands->y.tensor()};
@@ -97,37 +102,31 @@ std::string name_of(const ConvShape& shape) {
                      shape.filters, shape.y.taps, shape.y.stride, shape.y.dilation);
 }
 
-// cuDNN's entry, if it is asked for, and then ours.
-std::vector<const ConvImplementation*> implementations_of(const ConvProblem& problem, ConvChoice choice) {
-  std::vector<const ConvImplementation*> chosen;
-  if (choice.with_cudnn) {
-    kernels::use_cudnn(true);
-    chosen.push_back(&kernels::choose_conv(problem));
-  }
-  kernels::use_cudnn(false);
+using Implementations = std::vector<const ConvImplementation*>;
+
+Implementations supporting(const ConvProblem& problem, bool with_cudnn) {
+  kernels::use_cudnn(with_cudnn);
+  Implementations found;
   for (const ConvImplementation& implementation : kernels::conv_implementations()) {
-    if (!implementation.supports(problem)) continue;
-    chosen.push_back(&implementation);
-    if (!choice.every_implementation) break;
+    if (implementation.supports(problem)) found.push_back(&implementation);
   }
-  return chosen;
+  return found;
 }
 
 void add_rows(std::vector<Row>& rows, const std::string& workload, const ConvProblem& problem, ConvChoice choice) {
-  const ConvShape& shape = problem.shape;
-  const std::string stem = fmt::format("conv/{}/{}/{}/", workload, name_of(shape), name_of(problem.pass));
-  const double weight_bytes = problem.pass == ConvPass::weight_gradient ? sizeof(float) : size_of(problem.dtype);
-  // A stride above the filter's size skips pixels of x, though its gradient is written whole.
-  const int64_t reached = shape.output().pixels() * shape.y.taps * shape.x.taps * shape.channels;
-  const bool reads_x = problem.pass != ConvPass::input_gradient;
-  const double activations =
-      shape.output().numel() + (reads_x ? std::min(shape.input().numel(), reached) : shape.input().numel());
-  for (const ConvImplementation* implementation : implementations_of(problem, choice)) {
+  // NVIDIA's entries head the list.
+  Implementations chosen = supporting(problem, choice.with_cudnn);
+  const size_t nvidias = chosen.size() - supporting(problem, /*with_cudnn=*/false).size();
+  if (!choice.every_implementation) chosen.resize(nvidias + 1);
+
+  const std::string stem = fmt::format("conv/{}/{}/{}/", workload, name_of(problem.shape), name_of(problem.pass));
+  std::vector<std::string> baselines;
+  for (const ConvImplementation* implementation : chosen) {
     rows.push_back({.name = stem + implementation->name,
-                    .flops = 2.0 * shape.output().pixels() * shape.weights().numel(),
-                    .bytes = activations * size_of(problem.dtype) + shape.weights().numel() * weight_bytes,
-                    .baseline = choice.with_cudnn ? stem + "cudnn" : "",
+                    .work = kernels::work_of(problem),
+                    .baselines = baselines,
                     .prepare = [=] { return prepare(problem, *implementation); }});
+    if (baselines.size() < nvidias) baselines.push_back(rows.back().name);
   }
 }
 
@@ -141,12 +140,6 @@ std::vector<Row> convolution_rows(const std::vector<Layer>& layers, Compute comp
     }
   }
   return rows;
-}
-
-std::vector<Row> arithmetic_rows(Compute compute, bool with_cudnn) {
-  const Nhwc input = compute.device == Device::cuda ? Nhwc{32, 64, 64, 512} : Nhwc{4, 64, 64, 128};
-  const ConvShape shape = padded_convolution(input, input.c, {.taps = 3});
-  return convolution_rows({{"limit", shape}}, compute, {.with_cudnn = with_cudnn});
 }
 
 }  // namespace kerf::bench

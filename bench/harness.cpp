@@ -21,7 +21,7 @@ class Rotation {
   Rotation(const Row& row, Device device, double rotated_bytes) : graph_(device, [this] { run_each(); }) {
     constexpr double kMostSets = 256;
     Pool::current(device)->trim();
-    const int sets = static_cast<int>(std::clamp(std::ceil(rotated_bytes / row.bytes), 1.0, kMostSets));
+    const int sets = static_cast<int>(std::clamp(std::ceil(rotated_bytes / row.work.bytes), 1.0, kMostSets));
     trials_.push_back(row.prepare());
     trials_[0].run();
     trials_[0].check();
@@ -55,23 +55,20 @@ double time_rotation(benchmark::State& state, Rotation& rotation, Device device)
 }
 
 void add_rates(benchmark::UserCounters& counters, const Row& row, double seconds, Limits limits) {
-  counters["TFLOP/s"] = row.flops / seconds / 1e12;
-  counters["GB/s"] = row.bytes / seconds / 1e9;
-  counters["%limit"] = 100 * std::max(row.flops / limits.flops, row.bytes / limits.bytes) / seconds;
+  counters["TFLOP/s"] = row.work.flops / seconds / 1e12;
+  counters["GB/s"] = row.work.bytes / seconds / 1e9;
+  counters["%limit"] = 100 * limits.floor_seconds(row.work) / seconds;
+}
+
+std::optional<double> fastest_of(const std::vector<std::string>& names, const std::map<std::string, double>& timed) {
+  std::optional<double> fastest;
+  for (const auto& [name, seconds] : timed) {
+    if (std::ranges::count(names, name) > 0) fastest = std::min(fastest.value_or(seconds), seconds);
+  }
+  return fastest;
 }
 
 }  // namespace
-
-double Harness::seconds(const Row& row) const {
-  constexpr double kLeastSeconds = 0.25;
-  Rotation rotation(row, device_, rotated_bytes_);
-  for (int rounds = 1;; rounds *= 2) {
-    const Stopwatch stopwatch;
-    for (int round = 0; round < rounds; ++round) rotation.queue();
-    synchronize(device_);
-    if (stopwatch.seconds() >= kLeastSeconds) return stopwatch.seconds() / rounds / rotation.size();
-  }
-}
 
 int Harness::run(const std::vector<Row>& rows, Limits limits) const {
   // Google Benchmark calls a row several times, with more and more iterations. Its buffers stay until the next row.
@@ -86,7 +83,9 @@ int Harness::run(const std::vector<Row>& rows, Limits limits) const {
       const double seconds = time_rotation(state, *rotation, device_);
       seconds_by_name[row->name] = seconds;
       add_rates(state.counters, *row, seconds, limits);
-      if (seconds_by_name.contains(row->baseline)) state.counters["x cuDNN"] = seconds_by_name[row->baseline] / seconds;
+      if (const std::optional baseline = fastest_of(row->baselines, seconds_by_name)) {
+        state.counters["x NVIDIA"] = *baseline / seconds;
+      }
     } catch (const Error& error) {
       state.SkipWithError(error.what());
       ++failures;

@@ -3,23 +3,16 @@
 
 #include <vector>
 
+#include "kerf/train/profile/limits.h"
+
 #include "bench/row.h"
 
 namespace kerf::bench {
-
-/// What the machine can do in a second.
-struct Limits {
-  double flops = 0;
-  double bytes = 0;
-};
 
 class Harness {
  public:
   /// A row takes turns among so many sets of buffers that together they hold `rotated_bytes`.
   Harness(Device device, double rotated_bytes) : device_(device), rotated_bytes_(rotated_bytes) {}
-
-  /// The time of one run, without Google Benchmark.
-  double seconds(const Row& row) const;
 
   /// Times the rows that Google Benchmark's filter lets through. Returns how many of them failed.
   int run(const std::vector<Row>& rows, Limits limits) const;

@@ -115,7 +115,8 @@ std::vector<Layer> workload_layers(const Sizes& sizes) {
   for (const Workload& workload : kWorkloads) {
     const auto add = [&](const Entry& entry) {
       const Nhwc input = sizes.map(workload.batch, entry.shrink, entry.channels);
-      const Layer layer{workload.name, padded_convolution(input, entry.filters, entry.filter)};
+      Layer layer{workload.name, padded_convolution(input, entry.filters, entry.filter)};
+      if (layers.empty() || layers.back().workload != workload.name) layer.shape.filled_channels = 3;  // the stem
       if (layers.empty() || layers.back().shape != layer.shape) layers.push_back(layer);
     };
     for (const Entry& entry : workload.body) add(entry);

@@ -8,6 +8,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/text.h"
+#include "kerf/kernels/conv/cudnn.h"
 #include "kerf/tensor/labels.h"
 
 #include "bench/harness.h"
@@ -102,19 +103,17 @@ std::vector<Row> list_rows(const Options& options, Compute compute) {
   return rows;
 }
 
-Limits find_limits(const Options& options, Compute compute, const Harness& harness) {
-  Limits limits{.flops = options.limit_tflops.value_or(0) * 1e12, .bytes = options.limit_gbs.value_or(0) * 1e9};
-  if (!options.limit_gbs) {
-    for (const Row& row : copy_rows(compute.device)) {
-      limits.bytes = std::max(limits.bytes, row.bytes / harness.seconds(row));
-    }
-  }
-  if (!options.limit_tflops) {
-    for (const Row& row : arithmetic_rows(compute, options.compute.kernels == KernelSource::cudnn)) {
-      limits.flops = std::max(limits.flops, row.flops / harness.seconds(row));
-    }
-  }
-  return limits;
+double fastest_flops(Compute compute, bool with_cudnn) {
+  kernels::use_cudnn(with_cudnn);
+  const double chosen = measure_flops(compute);
+  kernels::use_cudnn(false);
+  return with_cudnn ? std::max(chosen, measure_flops(compute)) : chosen;
+}
+
+Limits find_limits(const Options& options, Compute compute) {
+  const bool with_cudnn = options.compute.kernels == KernelSource::cudnn;
+  return {.flops = options.limit_tflops ? *options.limit_tflops * 1e12 : fastest_flops(compute, with_cudnn),
+          .bytes = options.limit_gbs ? *options.limit_gbs * 1e9 : measure_bandwidth(compute.device)};
 }
 
 int time_kernels(const Options& options) {
@@ -125,7 +124,7 @@ int time_kernels(const Options& options) {
     return 0;
   }
   const Harness harness(compute.device, static_cast<double>(options.rotate_mib) * (1 << 20));
-  const Limits limits = find_limits(options, compute, harness);
+  const Limits limits = find_limits(options, compute);
   benchmark::AddCustomContext("compute", compute.text());
   record_limits(limits);
   return harness.run(rows, limits) == 0 ? 0 : 1;

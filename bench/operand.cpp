@@ -29,6 +29,17 @@ Operand::Operand(const Shape& shape, DType dtype, Device device, int limit)
   tensor_ = host.to(device);
 }
 
+void Operand::fill_only(int channels) {
+  width_ = static_cast<int>(tensor_.shape()[-1]);
+  filled_ = channels;
+  const Tensor host = tensor_.to(Device::cpu);
+  const size_t size = size_of(host.dtype());
+  for (int64_t first = 0; first < host.numel(); first += width_) {
+    std::fill_n(host.bytes() + (first + filled_) * size, (width_ - filled_) * size, std::byte{0});
+  }
+  tensor_ = host.to(tensor_.device());
+}
+
 Nhwc locate(int64_t index, Nhwc size) {
   const int64_t pixel = index / size.c;
   return {static_cast<int>(pixel / size.w / size.h), static_cast<int>(pixel / size.w % size.h),

@@ -12,14 +12,18 @@ namespace kerf::bench {
 class Operand {
  public:
   Operand(const Shape& shape, DType dtype, Device device, int limit = 256);
+  /// Zeroes the last axis from `channels` on, as in an image that was padded.
+  void fill_only(int channels);
 
   const Tensor& tensor() const { return tensor_; }
   /// What it held at first.
-  double operator[](int64_t index) const { return period_[index % period_.size()]; }
+  double operator[](int64_t index) const { return index % width_ < filled_ ? period_[index % period_.size()] : 0; }
 
  private:
   std::vector<float> period_;
   Tensor tensor_;
+  int width_ = 1;
+  int filled_ = 1;
 };
 
 /// An element's coordinates.

@@ -131,13 +131,14 @@ std::string draw_roofline(const fs::path& file) {
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 800 500' font-family='sans-serif' font-size='13' "
       "text-anchor='middle'>\n<rect width='800' height='500' fill='white'/>\n"
       "<text x='425' y='485'>FLOP per byte</text><text transform='rotate(-90)' x='-235' y='20'>TFLOP/s</text>\n"
-      "<text x='720' y='20' fill='#1565c0'>kerf</text><text x='660' y='20' fill='#e07b00'>cuDNN</text>\n";
+      "<text x='720' y='20' fill='#1565c0'>kerf</text><text x='660' y='20' fill='#e07b00'>NVIDIA</text>\n";
   svg += draw_grid(x, y);
   svg += fmt::format("<path d='M{} {:.1f}L{:.1f} {:.1f}H{}' fill='none' stroke='black' stroke-width='2'/>\n", x.from,
                      y(least_intensity * limits.bytes), x(ridge), y(limits.flops), x.to);
   for (const Result& row : results.rows) {
     svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='4' fill='{}' opacity='0.7'><title>{}</title></circle>\n",
-                       x(row.flops / row.bytes), y(row.flops), row.name.ends_with("/cudnn") ? "#e07b00" : "#1565c0",
+                       x(row.flops / row.bytes), y(row.flops),
+                       row.name.ends_with("/cudnn") || row.name.ends_with("/cublas") ? "#e07b00" : "#1565c0",
                        Html::escape(row.name).source());
   }
   return svg + "</svg>\n";

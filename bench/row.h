@@ -3,7 +3,9 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
+#include "kerf/kernels/timeline/work.h"
 #include "kerf/models/compute.h"
 
 namespace kerf::bench {
@@ -17,10 +19,9 @@ struct Trial {
 
 struct Row {
   std::string name;
-  double flops = 0;  ///< of matrix products
-  double bytes = 0;  ///< of reading each input once and writing each output once
-  /// The row that does the same work with NVIDIA's library, if one does. It must come earlier.
-  std::string baseline;
+  Work work;
+  /// The rows that do the same work with NVIDIA's libraries. They must come earlier.
+  std::vector<std::string> baselines;
   std::function<Trial()> prepare;
 };
 

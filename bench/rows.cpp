@@ -11,7 +11,7 @@ Nhwc Sizes::map(BatchSize usual, int shrink, int channels) const {
 
 Row map_row(std::string_view name, Nhwc size, double pixel_bytes, std::function<Trial()> prepare) {
   return {.name = fmt::format("{}/{}x{}x{}x{}", name, size.n, size.h, size.w, size.c),
-          .bytes = size.pixels() * pixel_bytes,
+          .work = {.bytes = size.pixels() * pixel_bytes},
           .prepare = std::move(prepare)};
 }
 

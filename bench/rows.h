@@ -55,8 +55,4 @@ std::vector<Row> streaming_rows(const Sizes& sizes, Compute compute);
 std::vector<Row> light_layer_rows(const Sizes& sizes, Compute compute);
 std::vector<Row> attention_rows(const Sizes& sizes, Compute compute, bool every_implementation);
 
-/// Plain copies, and a convolution that is all arithmetic. The best rate of each is the machine's measured limit.
-std::vector<Row> copy_rows(Device device);
-std::vector<Row> arithmetic_rows(Compute compute, bool with_cudnn);
-
 }  // namespace kerf::bench

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "kerf/kernels/augment/views.h"
-#include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/kernels/loss/loss.h"
 #include "kerf/kernels/metrics/metrics.h"
 #include "kerf/kernels/norm/batch_norm.h"
@@ -211,24 +210,9 @@ std::vector<Row> streaming_rows(const Sizes& sizes, Compute compute) {
 
   const double parameter_bytes = 7 * sizeof(float) + sizeof(bf16);
   rows.push_back({.name = fmt::format("adamw/{}", sizes.parameters),
-                  .bytes = sizes.parameters * parameter_bytes,
+                  .work = {.bytes = sizes.parameters * parameter_bytes},
                   .prepare = [=] { return adamw(sizes.parameters, compute); }});
   return rows;
-}
-
-std::vector<Row> copy_rows(Device device) {
-  constexpr int64_t kCount = 64 << 20;
-  const auto row_of = [=](auto copy) {
-    const auto prepare = [=]() -> Trial {
-      const Operand source({kCount}, DType::f32, device);
-      const Tensor target = unwritten({kCount}, DType::f32, device);
-      return {[=] { copy(target, source.tensor()); },
-              [=] { check_samples(target, DType::f32, [&](int64_t i) { return source[i]; }); }};
-    };
-    return Row{.name = "copy", .bytes = 2 * kCount * sizeof(float), .prepare = prepare};
-  };
-  return {row_of([](const Tensor& to, const Tensor& from) { to.copy_from(from); }),
-          row_of([](const Tensor& to, const Tensor& from) { kernels::scale_into({to}, from); })};
 }
 
 }  // namespace kerf::bench

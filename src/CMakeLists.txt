@@ -39,12 +39,12 @@ if(KERF_ONEDNN AND ONEDNN_LIBRARY AND ONEDNN_INCLUDE_DIR)
 else()
   message(NOTICE "Building without oneDNN: convolutions on the CPU will be many times slower")
 endif()
-# Only cuDNN's header is needed here. The library is loaded when a user asks for it.
+# Only the headers of cuDNN and cuBLAS are needed here. The libraries are loaded when a user asks for them.
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 if(KERF_CUDA AND CUDNN_INCLUDE_DIR)
-  target_link_libraries(kerf_kernels PRIVATE ${CMAKE_DL_LIBS})
   target_include_directories(kerf_kernels SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-  set_source_files_properties(kerf/kernels/conv/cudnn.cpp PROPERTIES COMPILE_DEFINITIONS KERF_CUDNN)
+  set_source_files_properties(kerf/kernels/conv/cudnn.cpp kerf/kernels/conv/cublas.cpp
+                              PROPERTIES COMPILE_DEFINITIONS KERF_CUDNN)
   list(APPEND back_ends cuDNN)
 endif()
 

@@ -15,6 +15,7 @@ expect(0 "batch_norm/backward.*loss/softmax.*confusion.*resize/bilinear.*augment
 expect(0 "attention/1x96x6_h2_d32/backward" ${quick} --batch=1 --size=32x48 --benchmark_filter=attention/)
 expect(0 "conv/steel/2x32x48x16_k8_r3_s1_d1/forward/" ${quick} --batch=2 --size=32x48
        --benchmark_filter=steel.*_k8_.*forward)
+expect(0 "weight_gradient/cells" ${quick} --batch=1 --size=32x48 --benchmark_filter=steel.*_r7_)
 expect(0 "weight_gradient/(plain_cpu|tiled)" ${quick} --conv=2,48,64,16,24,3,2,1 --all --benchmark_out=${results})
 expect(0 "1.00  geometric mean" compare ${results} ${results})
 expect(0 "^$" roofline ${results} ${DEVICE}.svg)

@@ -6,6 +6,7 @@
 
 #include "kerf/autograd/ops.h"
 #include "kerf/base/text.h"
+#include "kerf/kernels/timeline/timeline.h"
 #include "kerf/nn/layers.h"
 #include "kerf/train/checkpoint.h"
 #include "kerf/train/moving_average.h"
@@ -112,6 +113,18 @@ TEST_F(GpuTrainer, AReplayedStepGivesTheBitsOfAResumedOne) {
   EXPECT_TRUE(after != before);
   EXPECT_TRUE(after == unbroken.model.parameters().arenas().weights.to_vector<float>());
   EXPECT_EQ(resumed.trainer.take_loss_sum(), unbroken.trainer.take_loss_sum());
+}
+
+TEST_F(GpuTrainer, ATimelineStampsAReplayedStepToo) {
+  const Tensor values = Tensor::zeros({1 << 16}, DType::f32, Device::cuda);
+  Graph graph(Device::cuda, [&] { add(add(values, values), values); });
+  Timeline timeline(Device::cuda);
+  for (int round = 0; round < 3; ++round) {
+    const std::vector<double> seconds = timeline.time([&] { graph.run(); });
+    ASSERT_EQ(timeline.spans().size(), 2);
+    EXPECT_EQ(timeline.spans().back().bytes, 3 * values.byte_count());
+    EXPECT_THAT(seconds, testing::AllOf(testing::SizeIs(3), testing::Each(testing::Lt(60))));
+  }
 }
 
 TEST(Trainer, LeavesWhatIsFrozenAsItIs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "kerf/autograd/timed.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 
@@ -26,6 +27,7 @@ bool Tape::is_recording() { return current != nullptr; }
 
 Var Tape::record(const OpCall& operation, Tensor result, std::span<const Var> inputs, Backward backward) {
   Trace::note(operation, inputs, result);
+  backward = timed(operation.name, result, inputs, std::move(backward));
   const auto has_gradient = [](const Var& input) { return input.gradient() != nullptr; };
   if (!is_recording() || std::ranges::none_of(inputs, has_gradient)) return {std::move(result)};
 

@@ -10,8 +10,8 @@ class BenchCommand : public Command {
  public:
   Description description() const override {
     return {"bench",
-            "time the training step of a reference workload",
-            {fmt::format("{}", fmt::join(workload_names(), "|")), 1, 1},
+            "time the training step of a reference workload, or of a run's model",
+            {fmt::format("{}|RUN", fmt::join(workload_names(), "|")), 1, 1},
             /*spans_ranks=*/true};
   }
 

@@ -17,5 +17,6 @@ std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> profile_command();
 
 }  // namespace kerf::cli

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "kerf/base/error.h"
+#include "kerf/kernels/timeline/timeline.h"
 #include "kerf/tensor/ranks.h"
 
 namespace kerf {
@@ -86,6 +87,10 @@ Tensor Batches::render(const Tensor& normalization, const Tensor& input, int pas
   Tensor labels = planes_ > 0 ? Tensor::empty(input.shape().with(-1, planes_), DType::u8, input.device()) : Tensor();
   kernels::render_views(views_.slice(pass * images_per_pass(), images_per_pass()), format_, normalization, input,
                         labels);
+  if (Timeline* timeline = Timeline::active()) {
+    timeline->end_span(
+        {.operation = "augment", .result = input.shape(), .bytes = static_cast<double>(input.byte_count())});
+  }
   return labels;
 }
 

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kerf/models/compute.h"
+#include "kerf/train/supervised.h"
+#include "kerf/train/trainer.h"
 
 namespace kerf {
 
@@ -17,10 +18,10 @@ struct Workload {
   Size size;
   int classes;
   bool multilabel;  ///< with BCE and Dice; otherwise the loss is cross-entropy
+  int channels = 3;
 };
 
 std::vector<std::string> workload_names();
-Workload find_workload(const std::string& name);
 
 struct BenchOptions {
   std::optional<int> batch;
@@ -29,6 +30,19 @@ struct BenchOptions {
   ComputeOptions compute;
 
   void declare(Settings& settings);
+};
+
+/// A reference workload by its name, or else the model of a run, at the batch and crop that it was trained on.
+Workload choose_workload(const std::string& name_or_run, const BenchOptions& options);
+
+/// A workload's training step, on random images.
+struct WorkloadStep {
+  Model model;
+  Batches batches;
+  Supervised method;
+  Trainer trainer;
+
+  WorkloadStep(const Workload& workload, Compute compute);
 };
 
 struct BenchResult {
@@ -43,6 +57,6 @@ struct BenchResult {
 };
 
 /// Times Trainer::step, augmentation included, on random images: the median of rounds that follow each other at once.
-BenchResult bench(const std::string& name, const BenchOptions& options);
+BenchResult bench(const std::string& name_or_run, const BenchOptions& options);
 
 }  // namespace kerf

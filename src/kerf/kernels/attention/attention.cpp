@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "kerf/base/error.h"
+#include "kerf/kernels/attention/attention_work.h"
 #include "kerf/kernels/attention/implementations.h"
+#include "kerf/kernels/timeline/timeline.h"
 
 namespace kerf::kernels {
 namespace {
@@ -31,10 +33,11 @@ AttentionProblem problem_of(const Tensor& q, const Tensor& kv, int heads) {
           .device = q.device()};
 }
 
-const AttentionImplementation& choose(const AttentionProblem& problem) {
+const AttentionImplementation& choose(const AttentionProblem& problem, bool is_backward) {
   const std::vector<AttentionImplementation>& all = attention_implementations();
   const auto found = std::ranges::find_if(all, [&](const auto& one) { return one.supports(problem); });
   require(found != all.end(), "attention: no kernel in this build runs on {}", describe(problem.device));
+  if (Timeline* timeline = Timeline::active()) timeline->add_matrix_work(found->name, work_of(problem, is_backward));
   return *found;
 }
 
@@ -58,13 +61,13 @@ AttentionTensors attend(const Tensor& q, const Tensor& kv, int heads) {
                            .kv = kv,
                            .out = Tensor::empty_like(q),
                            .log_sum_exp = Tensor::empty({shape.batch, heads, shape.queries}, DType::f32, q.device())};
-  choose(problem).forward(shape, tensors);
+  choose(problem, /*is_backward=*/false).forward(shape, tensors);
   return tensors;
 }
 
 void attend_backward(const AttentionTensors& tensors, const AttentionGradients& gradients) {
   const AttentionProblem problem = problem_of(tensors.q, tensors.kv, static_cast<int>(tensors.log_sum_exp.shape()[1]));
-  choose(problem).backward(problem.shape, tensors, gradients);
+  choose(problem, /*is_backward=*/true).backward(problem.shape, tensors, gradients);
 }
 
 }  // namespace kerf::kernels

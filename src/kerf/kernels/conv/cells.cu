@@ -95,16 +95,17 @@ bool suits_cells(const ConvProblem& problem) {
 void run_in_cells(const ConvProblem& problem, const ConvTensors& tensors) {
   const ConvShape& shape = problem.shape;
   const ConvShape in_cells = shape_in_cells(shape);
+  const ConvProblem cell_problem{problem.pass, in_cells, problem.dtype, problem.device};
   const CellGrid filter_grid{shape.weights(), in_cells.weights(), shape.x.stride};
   ConvTensors regrouped = tensors;
   regrouped.x = gather_cells(tensors.x, {shape.input(), in_cells.input(), shape.x.stride, shape.y.pad, shape.x.pad});
   if (problem.pass == ConvPass::forward) {
     regrouped.weights = gather_cells(tensors.weights, filter_grid);
-    convolve(problem.pass, in_cells, regrouped);
+    choose_conv(cell_problem).run(cell_problem, regrouped);
     return;
   }
   regrouped.weights = Tensor::empty(in_cells.weights(), DType::f32, problem.device);
-  convolve(problem.pass, in_cells, regrouped);
+  choose_conv(cell_problem).run(cell_problem, regrouped);
   for_each(problem.device, {shape.weights().pixels(), kPack},
            ScatterCells{regrouped.weights.data<float>(), tensors.weights.data<float>(), filter_grid,
                         PixelGrid(shape.weights().size())});

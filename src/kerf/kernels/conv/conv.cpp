@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "kerf/base/error.h"
+#include "kerf/kernels/conv/conv_work.h"
 #include "kerf/kernels/conv/implementations.h"
+#include "kerf/kernels/timeline/timeline.h"
 
 namespace kerf::kernels {
 
@@ -18,7 +20,8 @@ const std::vector<ConvImplementation>& conv_implementations() {
     const auto add = [&](const std::vector<ConvImplementation>& family) {
       list.insert(list.end(), family.begin(), family.end());
     };
-    add(cudnn_convolutions());  // supports nothing until it is asked for
+    add(cublas_convolutions());  // these two support nothing until they are asked for
+    add(cudnn_convolutions());
     add(cell_convolutions());
     add(hopper_convolutions());
     add(onednn_convolutions());
@@ -51,7 +54,9 @@ bool takes_pending_norm(const ConvShape& shape, DType dtype, Device device) {
 
 void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors) {
   const ConvProblem problem{pass, shape, tensors.x.dtype(), tensors.x.device()};
-  choose_conv(problem).run(problem, tensors);
+  const ConvImplementation& implementation = choose_conv(problem);
+  implementation.run(problem, tensors);
+  if (Timeline* timeline = Timeline::active()) timeline->add_matrix_work(implementation.name, work_of(problem));
 }
 
 }  // namespace kerf::kernels

@@ -10,8 +10,8 @@
 #include <tuple>
 
 #include <cudnn.h>
-#include <dlfcn.h>
 
+#include "kerf/base/shared_library.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/tensor/gpu.h"
 
@@ -20,33 +20,23 @@ namespace {
 
 bool is_in_use = false;
 
-void* library() {
-  static void* const loaded = [] {
-    void* opened = dlopen(fmt::format("libcudnn.so.{}", CUDNN_MAJOR).c_str(), RTLD_NOW);
-    if (opened == nullptr)
-      fail("cannot load cuDNN: {}. Install cuDNN {}, or use --kernels own", dlerror(), CUDNN_MAJOR);
-    return opened;
-  }();
+const SharedLibrary& library() {
+  static const SharedLibrary loaded(fmt::format("libcudnn.so.{}", CUDNN_MAJOR), "cuDNN",
+                                    fmt::format("Install cuDNN {}, or use --kernels own", CUDNN_MAJOR));
   return loaded;
-}
-
-void* find_symbol(const char* name) {
-  void* symbol = dlsym(library(), name);
-  require(symbol != nullptr, "this cuDNN has no {}", name);
-  return symbol;
 }
 
 // One of the library's functions. A call throws if it fails.
 template <class Signature>
 struct Function {
   const char* name;
-  Signature* entry = reinterpret_cast<Signature*>(find_symbol(name));
+  Signature* entry = library().function<Signature>(name);
 
   template <class... Arguments>
   void operator()(Arguments... arguments) const {
     const cudnnStatus_t status = entry(arguments...);
     if (status == CUDNN_STATUS_SUCCESS) return;
-    const auto describe = reinterpret_cast<decltype(&cudnnGetErrorString)>(find_symbol("cudnnGetErrorString"));
+    auto* const describe = library().function<decltype(cudnnGetErrorString)>("cudnnGetErrorString");
     fail("cuDNN failed in {}: {}", name, describe(status));
   }
 };
@@ -177,6 +167,8 @@ void use_cudnn(bool on) {
   is_in_use = on;
 }
 
+bool uses_cudnn() { return is_in_use; }
+
 std::vector<ConvImplementation> cudnn_convolutions() {
   const auto supports = [](const ConvProblem& problem) { return is_in_use && problem.device == Device::cuda; };
   return {{.name = "cudnn", .supports = supports, .run = run}};
@@ -189,6 +181,8 @@ namespace kerf::kernels {
 void use_cudnn(bool on) {
   require(!on, "this kerf was built without cuDNN; install it and run `make clean all`, or use --kernels own");
 }
+
+bool uses_cudnn() { return false; }
 
 std::vector<ConvImplementation> cudnn_convolutions() { return {}; }
 

@@ -7,6 +7,7 @@
 
 namespace kerf::kernels {
 
+std::vector<ConvImplementation> cublas_convolutions();
 std::vector<ConvImplementation> cudnn_convolutions();
 std::vector<ConvImplementation> cell_convolutions();
 std::vector<ConvImplementation> hopper_convolutions();

@@ -1,0 +1,125 @@
+#include "kerf/train/profile/profile.h"
+
+#include <algorithm>
+#include <map>
+
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
+#include "kerf/base/median.h"
+#include "kerf/kernels/timeline/timeline.h"
+
+namespace kerf {
+namespace {
+
+constexpr int kFewestProfiledSteps = 3;
+
+using ParametersByAddress = std::map<const std::byte*, const nn::Parameter*>;
+
+ParametersByAddress by_address(const nn::ParameterStore& store) {
+  ParametersByAddress parameters;
+  for (const nn::Parameter& parameter : store.all()) parameters[parameter.var().value().bytes()] = &parameter;
+  return parameters;
+}
+
+LayerProfile describe_layer(const Span& span, const ParametersByAddress& parameters) {
+  LayerProfile layer{.operation = std::string(span.operation), .result = span.result};
+  for (const std::byte* input : span.inputs) {
+    if (!parameters.contains(input)) continue;
+    const nn::Parameter& parameter = *parameters.at(input);
+    layer.parameters += parameter.spec().shape.numel();
+    layer.name = parameter.name().substr(0, parameter.name().rfind('.'));
+  }
+  return layer;
+}
+
+// AdamW reads four values for each weight, and writes three and the bf16 copy.
+Span optimizer_span(const nn::Arenas& arenas) {
+  const size_t copy = arenas.bf16_weights ? arenas.bf16_weights.byte_count() : 0;
+  return {.operation = "adamw",
+          .result = arenas.weights.shape(),
+          .bytes = static_cast<double>(7 * arenas.weights.byte_count() + copy)};
+}
+
+std::vector<std::string> span_titles(const std::vector<Span>& spans, const ParametersByAddress& parameters) {
+  std::vector<std::string> titles;
+  titles.reserve(spans.size());
+  for (const Span& span : spans) {
+    titles.push_back(span.forward ? titles[*span.forward] + " backward" : describe_layer(span, parameters).title());
+  }
+  return titles;
+}
+
+std::vector<double> median_seconds(Timeline& timeline, const std::function<void()>& step, double least_seconds) {
+  std::vector<std::vector<double>> by_span(timeline.spans().size() + 1);
+  const Stopwatch stopwatch;
+  while (std::ssize(by_span.front()) < kFewestProfiledSteps || stopwatch.seconds() < least_seconds) {
+    const std::vector<double> seconds = timeline.time(step);
+    for (size_t i = 0; i < by_span.size(); ++i) by_span[i].push_back(seconds[i]);
+  }
+  std::vector<double> medians(by_span.size());
+  std::ranges::transform(by_span, medians.begin(), [](const std::vector<double>& all) { return median(all); });
+  return medians;
+}
+
+// Puts each backward pass beside its forward pass.
+std::vector<LayerProfile> as_layers(const std::vector<Span>& spans, const std::vector<double>& seconds,
+                                    const ParametersByAddress& parameters, Limits limits) {
+  std::vector<LayerProfile> layers;
+  std::vector<size_t> layer_of(spans.size());
+  double start = 0;
+  for (size_t i = 0; i < spans.size(); ++i) {
+    const Span& span = spans[i];
+    layer_of[i] = span.forward ? layer_of[*span.forward] : layers.size();
+    if (!span.forward) layers.push_back(describe_layer(span, parameters));
+    LayerProfile& layer = layers[layer_of[i]];
+    const Work work{span.matrices.work.flops, std::max(span.bytes, span.matrices.work.bytes)};
+    (span.forward ? layer.backward.emplace() : layer.forward) = {start, seconds[i], limits.floor_seconds(work),
+                                                                 work.flops};
+    start += seconds[i];
+    for (const std::string& kernel : span.matrices.kernels) {
+      if (std::ranges::count(layer.kernels, kernel) == 0) layer.kernels.push_back(kernel);
+    }
+  }
+  return layers;
+}
+
+std::vector<LayerProfile> time_layers(const Workload& workload, Compute compute, Limits limits, double least_seconds) {
+  WorkloadStep subject(workload, compute);
+  const ParametersByAddress parameters = by_address(subject.model.parameters());
+  int64_t number = 0;
+  const auto step = [&] { subject.trainer.step(number++); };
+
+  // The first step plans its kernels and shows which spans there are. A GPU captures the second.
+  Timeline timeline(compute.device);
+  timeline.time(step);
+  std::vector<Span> spans = timeline.spans();
+  spans.push_back(optimizer_span(subject.model.parameters().arenas()));
+  timeline.name_spans(span_titles(spans, parameters));
+  if (compute.device == Device::cuda) timeline.time(step);
+  return as_layers(spans, median_seconds(timeline, step, least_seconds), parameters, limits);
+}
+
+}  // namespace
+
+void ProfileOptions::declare(Settings& settings) {
+  step.declare(settings);
+  settings.add("limit-tflops", limit_tflops, "X", "in place of the measured limit");
+  settings.add("limit-gbs", limit_gbs, "X", "in place of the measured limit");
+  settings.add("trace", trace, "FILE.json", "also write a trace that Perfetto opens");
+  settings.add("overwrite", overwrite, "", "replace that file");
+}
+
+Profile profile(const std::string& workload_or_run, const ProfileOptions& options) {
+  require<UsageError>(options.limit_tflops.value_or(1) > 0 && options.limit_gbs.value_or(1) > 0,
+                      "--limit-tflops and --limit-gbs must be above 0");
+  require(options.overwrite || !fs::exists(options.trace), "{} exists. Choose another --trace, or add --overwrite",
+          options.trace);
+  Profile result{.workload = choose_workload(workload_or_run, options.step), .compute = options.step.compute.resolve()};
+  result.limits = {.flops = options.limit_tflops ? *options.limit_tflops * 1e12 : measure_flops(result.compute),
+                   .bytes = options.limit_gbs ? *options.limit_gbs * 1e9 : measure_bandwidth(result.compute.device)};
+  result.layers = time_layers(result.workload, result.compute, result.limits, options.step.seconds);
+  if (!options.trace.empty()) write_file(options.trace, result.trace());
+  return result;
+}
+
+}  // namespace kerf
