@@ -57,7 +57,7 @@ TEST_P(ForeignNames, GiveTheLibrarysResults) {
   load_pretrained(model, folder.path());
 
   const Tensor images = seeded::images(1, {64, 96}, kSeed, {Device::cpu, DType::f32});
-  const Tensor output = kind == "logits" ? model.network()(images).main.value() : features_of(model, images);
+  const Tensor output = kind == "logits" ? model.network()(images).main.resized().value() : features_of(model, images);
   EXPECT_LE(relative_error(seeded::sketch(to_doubles(output), expected.size()), expected), 1e-4);
 }
 

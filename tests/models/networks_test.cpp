@@ -112,11 +112,12 @@ TEST(Networks, TrainOnOneImageOfAnySizeFrom32) {
       parameters.reset_gradients();
       Tape tape;
       const Logits logits = model.network()(seeded::images(1, size, 1, kCpu));
-      ASSERT_EQ(logits.main.nhwc(), (Nhwc{1, size.height, size.width, 8}));
+      ASSERT_EQ(logits.main.resized().nhwc(), (Nhwc{1, size.height, size.width, 8}));
       const Tap features = model.network().features();
       EXPECT_EQ(logits.features.nhwc().c, features.channels);
       EXPECT_NEAR(logits.features.nhwc().w, static_cast<double>(size.width) / features.stride, 1);
-      const Var both = logits.auxiliary ? add(logits.main, logits.auxiliary) : logits.main;
+      const Var both =
+          logits.auxiliary ? add(logits.main.resized(), logits.auxiliary.resized()) : logits.main.resized();
       tape.backward(segmentation_loss(both, seeded::labels(1, size, 3, 1, Device::cpu), {.classes = 3}));
     }
     for (const nn::Parameter& parameter : parameters.all()) {
@@ -163,7 +164,7 @@ TEST(Networks, DropoutFollowsTheStepsSeedInTrainingAlone) {
     nn::Mode& mode = model.parameters().mode();
     const auto logits_with = [&](int64_t seed) {
       mode.noise_seed = Tensor::from(std::vector{seed});
-      return to_doubles(model.network()(seeded::images(4, {32, 32}, 1, kCpu)).main.value());
+      return to_doubles(model.network()(seeded::images(4, {32, 32}, 1, kCpu)).main.resized().value());
     };
     EXPECT_TRUE(logits_with(1) == logits_with(2));
     mode.is_training = true;

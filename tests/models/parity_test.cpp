@@ -78,8 +78,10 @@ class Trial {
     parameters().mode().is_training = true;
     Tape tape;
     const Logits logits = model_.network()(images_);
-    Step step{.logits = without_padding(logits.main)};
-    const auto loss_of = [&](const Var& head) { return segmentation_loss(head, labels_, {.classes = classes()}); };
+    Step step{.logits = without_padding(logits.main.resized())};
+    const auto loss_of = [&](const PendingResize& head) {
+      return segmentation_loss(head, labels_, {.classes = classes()});
+    };
     const Var loss = loss_of(logits.main);
     tape.backward(logits.auxiliary ? add(loss, loss_of(logits.auxiliary), kAuxiliaryWeight) : loss);
     for (const nn::Parameter& parameter : parameters().all()) {
@@ -90,7 +92,7 @@ class Trial {
 
   Doubles infer() const {
     parameters().mode().is_training = false;
-    return without_padding(model_.network()(images_).main);
+    return without_padding(model_.network()(images_).main.resized());
   }
 
  private:

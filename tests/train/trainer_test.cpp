@@ -148,7 +148,7 @@ TEST(Trainer, TrainsAMethodsOwnLayersAndKeepsThemOutOfTheModelFile) {
 
     void select(int64_t /*step*/) override {}
     Var loss() override {
-      const Var logits = model_->network()(seeded::images(2, {32, 32}, 0, {Device::cpu, DType::f32})).main;
+      const Var logits = model_->network()(seeded::images(2, {32, 32}, 0, {Device::cpu, DType::f32})).main.resized();
       return segmentation_loss(head_(logits), Tensor::zeros({2, 32, 32, 1}, DType::u8), {.classes = 3});
     }
 

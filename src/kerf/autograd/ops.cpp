@@ -2,6 +2,7 @@
 // that stays in memory.
 #include "kerf/autograd/ops.h"
 
+#include "kerf/autograd/fusion.h"
 #include "kerf/autograd/overwritten.h"
 #include "kerf/autograd/pending_norm.h"
 #include "kerf/autograd/tape.h"
@@ -143,7 +144,7 @@ Var resize(const Var& x, MapSize size, Interpolation interpolation) {
 }
 
 Var PendingResize::resized() const {
-  const bool is_own_size = size.origin == map.value().bytes() && size.divisor == 1 && size.least == 0;
+  const bool is_own_size = size.origin == map.size().origin && size.divisor == 1 && size.least == 0;
   return is_own_size ? map : resize(map, size, interpolation);
 }
 
@@ -151,7 +152,10 @@ Var PendingResize::resized() const {
 Var segmentation_loss(const PendingResize& logits, const Tensor& labels, const LossOptions& options) {
   require(logits.size == labels.nhwc().size(), "loss: logits of {}x{} do not fit labels {}", logits.size.height,
           logits.size.width, labels.shape().text());
-  const Var rows = resize(logits.map, {logits.size.height, logits.map.size().width}, logits.interpolation);
+  // On a CPU, blending each pixel anew in every pass costs more than the memory saves.
+  const bool stretches = may_fuse() && labels.device() == Device::cuda;
+  const int stored_width = stretches ? logits.map.size().width : logits.size.width;
+  const Var rows = resize(logits.map, {logits.size.height, stored_width}, logits.interpolation);
   const kernels::Loss loss = kernels::segmentation_loss(rows.value(), labels, options, logits.interpolation);
   return record("segmentation_loss", loss.value, {rows}, [loss](const Tensor& dloss, const GradSink& dlogits) {
     kernels::segmentation_loss_backward(loss, dloss, dlogits);

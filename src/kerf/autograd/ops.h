@@ -52,7 +52,7 @@ struct ResizeOptions {
 Var resize_concat(const std::vector<Var>& maps, MapSize size, Interpolation interpolation);
 Var resize(const Var& x, MapSize size, Interpolation interpolation);
 
-/// A resize that has not been done yet. The loss does it as it reads, so training never stores logits at full size.
+/// A resize that has not been done yet. On a GPU the loss does it as it reads, and never stores logits at full size.
 struct PendingResize {
   Var map;
   MapSize size;

@@ -78,7 +78,7 @@ Tensor Model::logits(const Tensor& images, Size size) const {
   const Tensor input = new_input(images.nhwc().n, size);
   kernels::render_whole(images.to(compute_.device), normalization_, input);
   parameters_->mode().is_training = false;
-  return (*network_)(input).main.value();
+  return (*network_)(input).main.resized().value();
 }
 
 Tensor Model::new_input(int batch, Size size) const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "kerf/autograd/ops.h"
 #include "kerf/nn/store.h"
 
 namespace kerf {
@@ -87,11 +88,10 @@ struct NetworkParts {
 };
 
 struct Logits {
-  Var main;       ///< [N, H, W, classes padded to 8], at the size of the images
-  Var auxiliary;  ///< likewise; only in training, from a network with a second head
+  PendingResize main;       ///< [N, H, W, classes padded to 8], once resized to the size of the images
+  PendingResize auxiliary;  ///< likewise; only in training, from a network with a second head
   /// The decoder's last map at stride 4 or 8, on which methods that learn without labels put heads of their own.
   Var features;
-  Var coarse;  ///< optional: the main logits at the size of `features`
 };
 
 class Network {

@@ -32,7 +32,7 @@ class DeepLabV3 : public Network {
         auxiliary_(parts.root / "aux_classifier", pyramid_of(encoder_->taps())[2].channels, parts.classes) {}
 
   Logits operator()(const Var& images) const override {
-    const auto to_full_size = [&](const Var& x) { return resize(x, images.size(), Interpolation::bilinear); };
+    const auto to_full_size = [&](const Var& x) { return PendingResize(x, images.size(), Interpolation::bilinear); };
     const std::array<Var, 4> levels = pyramid_of((*encoder_)(images));
     const Var refined = refine_(aspp_(levels[3]));
     Logits logits{.main = to_full_size(classify_(refined)), .features = refined};

@@ -37,7 +37,7 @@ class DeepLabV3Plus : public Network {
     const Var context = refine_(aspp_(levels[3]));
     const Var detail = narrow_(levels[0]);
     const Var merged = merge_(resize_concat({context, detail}, detail.size(), Interpolation::bilinear_corners));
-    return {.main = resize(classify_(merged), images.size(), Interpolation::bilinear_corners), .features = merged};
+    return {.main = {classify_(merged), images.size(), Interpolation::bilinear_corners}, .features = merged};
   }
 
   Tap features() const override { return {Aspp::kWidth, 4}; }

@@ -58,8 +58,7 @@ class PspNet : public Network {
     Var context;
     for (const PoolingLevel& level : pyramid_) context = context ? add(context, level(x)) : level(x);
     const Var merged = merge_(resize_concat({context, x}, x.size(), Interpolation::nearest));
-    return {.main = resize(classify_(dropout_(merged)), images.size(), Interpolation::bilinear_corners),
-            .features = merged};
+    return {.main = {classify_(dropout_(merged)), images.size(), Interpolation::bilinear_corners}, .features = merged};
   }
 
   Tap features() const override { return {kPspWidth, encoder_->taps().back().stride}; }

@@ -33,7 +33,7 @@ class SegFormer : public Network {
     std::vector<Var> coarsest_first;
     for (int level = 3; level >= 0; --level) coarsest_first.push_back(projections_[level](levels[level]));
     const Var fused = fuse_(resize_concat(coarsest_first, levels[0].size(), Interpolation::bilinear));
-    return {.main = resize(classify_(dropout_(fused)), images.size(), Interpolation::bilinear), .features = fused};
+    return {.main = {classify_(dropout_(fused)), images.size(), Interpolation::bilinear}, .features = fused};
   }
 
   Tap features() const override { return {width_, 4}; }

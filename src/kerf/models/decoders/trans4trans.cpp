@@ -55,7 +55,7 @@ class Trans4Trans : public Network {
     for (int level = 1; level < 4; ++level) {
       sum = add(sum, resize(modules_[level](levels[level]), sum.size(), Interpolation::bilinear_corners));
     }
-    return {.main = resize(classify_(sum), images.size(), Interpolation::bilinear_corners), .features = sum};
+    return {.main = {classify_(sum), images.size(), Interpolation::bilinear_corners}, .features = sum};
   }
 
   Tap features() const override { return {kParsingWidth, 4}; }

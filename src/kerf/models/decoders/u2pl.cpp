@@ -50,13 +50,14 @@ class U2plNetwork : public Network {
         auxiliary_(parts.root / "auxor" / "aux", {.in = channels_at(2), .out = parts.classes, .blocks = 1}) {}
 
   Logits operator()(const Var& images) const override {
-    const auto to_full_size = [&](const Var& x) { return resize(x, images.size(), Interpolation::bilinear_corners); };
+    const auto to_full_size = [&](const Var& x) {
+      return PendingResize(x, images.size(), Interpolation::bilinear_corners);
+    };
     const std::array<Var, 4> levels = pyramid_of((*encoder_)(images));
     const Var detail = detail_(levels[0]);
     Logits logits;
     logits.features = resize_concat({detail, context_(levels[3])}, detail.size(), Interpolation::bilinear_corners);
-    logits.coarse = classify_(logits.features);
-    logits.main = to_full_size(logits.coarse);
+    logits.main = to_full_size(classify_(logits.features));
     if (mode_->is_training && mode_->uses_auxiliary_head) logits.auxiliary = to_full_size(auxiliary_(levels[2]));
     return logits;
   }

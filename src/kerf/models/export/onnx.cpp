@@ -26,7 +26,7 @@ OnnxMap network_output(OnnxMaps& graph, const OnnxMap& normalized, const Model& 
   input.fill_bytes(0);
   model.parameters().mode().is_training = false;
   const Trace trace;
-  const Var logits = model.network()(input).main;
+  const Var logits = model.network()(input).main.resized();
 
   OnnxTranslation translation(graph, model.parameters(), input, normalized);
   for (const Trace::Step& step : trace.steps()) translation.add(step);

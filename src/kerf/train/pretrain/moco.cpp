@@ -78,8 +78,8 @@ Var MoCo::loss() {
   const int batch = pairs_->batch();
   const Tensor views = pairs_->render(model_->compute().dtype);
   key_encoder_.update();
-  const Var keys = key_head_(key_encoder_.model().network()(views.slice(batch, batch)).main);
-  const Var queries = query_head_(model_->network()(views.slice(0, batch)).main);
+  const Var keys = key_head_(key_encoder_.model().network()(views.slice(batch, batch)).main.map);
+  const Var queries = query_head_(model_->network()(views.slice(0, batch)).main.map);
   return contrastive_loss(queries, queue_.push(keys.value()),
                           {.pairings = pairings_, .temperature = options_.temperature});
 }

@@ -99,7 +99,7 @@ double Probe::accuracy(const Model& encoder, Size view) const {
   encoder.parameters().mode().is_training = false;
   Tensor features;
   for (int64_t batch = 0; batch < batches; ++batch) {
-    const Tensor rows = normalize_rows(encoder.network()(input_of(batch)).main).value();
+    const Tensor rows = normalize_rows(encoder.network()(input_of(batch)).main.map).value();
     if (!features) features = Tensor::empty(rows.shape().with(0, size()), DType::f32);
     features.slice(batch * kProbeBatch, rows.shape()[0]).copy_from(rows);
   }

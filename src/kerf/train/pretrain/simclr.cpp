@@ -44,7 +44,7 @@ SimClr::SimClr(const Model& model, PairSource& pairs, float temperature)
 
 Var SimClr::loss() {
   // Both views go through as one batch, and so share BatchNorm's statistics.
-  const Var features = model_->network()(pairs_->render(model_->compute().dtype)).main;
+  const Var features = model_->network()(pairs_->render(model_->compute().dtype)).main.map;
   const Var embeddings = normalize_rows(head_(features));
   // NT-Xent, summed over an image's two views. The scale matters to what LARS leaves to plain momentum.
   return contrastive_loss(embeddings, embeddings, {.pairings = pairings_, .temperature = temperature_, .weight = 2});

@@ -50,7 +50,7 @@ Var Cct::labelled_loss() const {
   Tensor labels = task_.labelled->render(task_.model->normalization(), input);
   task_.model->parameters().mode().uses_auxiliary_head = task_.auxiliary_weight > 0;
   const Logits logits = task_.model->network()(input);
-  if (*task_.options.ab_ce) labels = kernels::hard_pixels(logits.main.value(), labels, hard_pixels_);
+  if (*task_.options.ab_ce) labels = kernels::hard_pixels(logits.main.resized().value(), labels, hard_pixels_);
   return loss_of_heads(logits, labels, task_.loss, task_.auxiliary_weight);
 }
 

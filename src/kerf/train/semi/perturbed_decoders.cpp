@@ -39,7 +39,7 @@ PerturbedDecoders::PerturbedDecoders(const nn::Scope& scope, Tap features, int c
 }
 
 Var PerturbedDecoders::disagreement(const Logits& main) const {
-  const Tensor& logits = main.main.value();
+  const Tensor logits = main.main.resized().value();
   const Tensor target = Tensor::zeros(logits.shape(), DType::f32, logits.device());
   kernels::add_probabilities(target, logits, {classes_}, 1, Flip::none);
   const Tensor labels = Tensor::empty(logits.shape().with(-1, 1), DType::u8, logits.device());
@@ -49,7 +49,7 @@ Var PerturbedDecoders::disagreement(const Logits& main) const {
 
   Var mean = Tensor::zeros({1}, DType::f32, logits.device());
   for (const Auxiliary& auxiliary : auxiliaries_) {
-    const Var prediction = auxiliary.decoder(perturb(main.features, auxiliary, guide), main.main.size());
+    const Var prediction = auxiliary.decoder(perturb(main.features, auxiliary, guide), main.main.size);
     mean = add(mean, consistency_loss(prediction, target, classes_), 1 / static_cast<float>(auxiliaries_.size()));
   }
   return mean;

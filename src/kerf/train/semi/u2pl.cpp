@@ -53,6 +53,13 @@ double teacher_momentum(int64_t unlabelled_step, int steps_per_epoch) {
   return std::min(1 - 1 / static_cast<double>(unlabelled_step + 1), kHighestTeacherMomentum);
 }
 
+PendingResize half_of(PendingResize logits, int half) {
+  if (!logits) return logits;
+  const int images = logits.map.nhwc().n / 2;
+  logits.map = take_images(logits.map, half * images, images);
+  return logits;
+}
+
 Readout labels_and_entropy(const Tensor& logits, int classes) {
   const Shape shape = logits.shape().with(-1, 1);
   Readout readout{.labels = Tensor::empty(shape, DType::u8, logits.device()),
@@ -109,16 +116,15 @@ Var U2pl::full_loss() const {
   const Tensor pseudo_labels = render_pseudo_labelled(input.slice(batch, batch));
 
   const Logits teacher = ask_teacher(input, Statistics::batch);
-  const Tensor entropy = labels_and_entropy(teacher.main.value().slice(batch, batch), task_.classes()).entropy;
+  const Tensor entropy =
+      labels_and_entropy(teacher.main.resized().value().slice(batch, batch), task_.classes()).entropy;
   const Tensor limits = kernels::order_statistics(entropy, limit_places_);
   const kernels::ReliablePixels reliable = kernels::reliable_pixels(pseudo_labels, entropy, limits.slice(1, 1));
 
   const Logits student = task_.model->network()(input);
-  const Logits labelled{.main = take_images(student.main, 0, batch),
-                        .auxiliary = student.auxiliary ? take_images(student.auxiliary, 0, batch) : Var()};
+  const Logits labelled{.main = half_of(student.main, 0), .auxiliary = half_of(student.auxiliary, 0)};
   const Var supervised = loss_of_heads(labelled, truth, task_.loss, task_.auxiliary_weight);
-  const Var unsupervised =
-      segmentation_loss(take_images(student.main, batch, batch), reliable.labels, {.classes = task_.classes()});
+  const Var unsupervised = segmentation_loss(half_of(student.main, 1), reliable.labels, {.classes = task_.classes()});
   const Var contrastive = contrastive_loss(student, teacher,
                                            {.classes = task_.classes(),
                                             .truth = truth,
@@ -140,15 +146,14 @@ Tensor U2pl::render_pseudo_labelled(const Tensor& mixed) const {
   const Tensor images = task_.new_input();
   task_.unlabelled->render(task_.model->normalization(), images);
   const Tensor labels =
-      labels_and_entropy(ask_teacher(images, Statistics::running).main.value(), task_.classes()).labels;
+      labels_and_entropy(ask_teacher(images, Statistics::running).main.resized().value(), task_.classes()).labels;
   Tensor mixed_labels = Tensor::empty_like(labels);
   kernels::cut_mix({images, labels}, boxes_, {mixed, mixed_labels});
   return mixed_labels;
 }
 
 Var U2pl::contrastive_loss(const Logits& student, const Logits& teacher, kernels::RoleInputs pixels) const {
-  const Var& logits = teacher.coarse ? teacher.coarse : teacher.main;
-  pixels.teacher_logits = resize(logits, teacher.features.size(), Interpolation::nearest).value();
+  pixels.teacher_logits = resize(teacher.main.map, teacher.features.size(), Interpolation::nearest).value();
   const Tensor roles = kernels::pixel_roles(pixels);
   const Tensor vectors = teacher_head_(teacher.features).value();
   banks_.enter(vectors, kernels::list_flagged(roles, kernels::kNegative));
