@@ -16,6 +16,8 @@
 #include "kerf/eval/score_sheet.h"
 #include "kerf/eval/tune.h"
 #include "kerf/models/export/export.h"
+#include "kerf/train/adapt/adapt.h"
+#include "kerf/train/pretrain/pretrain.h"
 #include "kerf/train/train.h"
 
 // Networks and losses of one's own

@@ -101,6 +101,10 @@ void Recipe::check() const {
     require<UsageError>((value >= 0 && value <= 1e6) || (weight == "auto" && class_weights.size() == 1),
                         "--class-weights: expected auto, or a number from 0 for each class, got '{}'", weight);
   }
+  require<UsageError>((loss == LossKind::own) == static_cast<bool>(own_loss),
+                      "the loss 'own' is for programs that use the library, and goes together with Recipe::own_loss");
+  require<UsageError>(!own_loss || (class_weights.empty() && accumulate == 1 && !semi.method),
+                      "a loss of one's own takes no --class-weights, --accumulate or --method");
   augmentation.check();
   semi.check();
   if (semi.method && (ranks::count() > 1 || accumulate > 1)) {

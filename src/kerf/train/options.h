@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,14 @@
 
 namespace kerf {
 
-enum class LossKind { ce, dice, ce_dice, focal, focal_dice };
-inline std::vector<std::string> choices(LossKind /*any*/) { return {"ce", "dice", "ce+dice", "focal", "focal+dice"}; }
+enum class LossKind { ce, dice, ce_dice, focal, focal_dice, own };
+inline std::vector<std::string> choices(LossKind /*any*/) {
+  return {"ce", "dice", "ce+dice", "focal", "focal+dice", "own"};
+}
+
+class Var;
+/// From logits [N, H, W, classes padded to 8] and labels as in tensor/labels.h, to an f32 scalar.
+using OwnLoss = std::function<Var(const Var& logits, const Tensor& labels, int classes)>;
 
 /// As a setting, a number with a unit, such as 90s, 5m or 1.5h. Without one it is seconds.
 struct Duration {
@@ -58,6 +65,7 @@ struct Recipe {
   std::optional<int> norm_batches;
 
   LossKind loss = LossKind::ce_dice;
+  OwnLoss own_loss;                        ///< for LossKind::own, which only a program that uses the library can give
   std::vector<std::string> class_weights;  ///< "auto", or a number for each class
   double auxiliary_weight = 0.5;
   SemiOptions semi;

@@ -50,14 +50,15 @@ uint64_t digest_of(const Dataset& data, const std::optional<UnlabeledImages>& un
 
 std::function<Scores()> validation(const Model& model, const Dataset& data, const Plan& plan) {
   if (data.split().val.empty()) return [classes = classes_of(data)] { return no_scores(classes); };
-  return
-      [&, validator = Validator(data, data.split().val, model.compute().device, plan.model.size, plan.model.shrink)] {
-        return validator.score([&](const Tensor& images) { return model.logits(images); },
-                               [&](const Tensor& logits, const Tensor& masks) {
-                                 const Var full = resize(logits, masks.nhwc().size(), Interpolation::bilinear);
-                                 return segmentation_loss(full, masks, plan.loss).value();
-                               });
-      };
+  const auto loss = [&plan](const Tensor& logits, const Tensor& masks) {
+    const Var full = resize(logits, masks.nhwc().size(), Interpolation::bilinear);
+    if (plan.recipe.own_loss) return plan.recipe.own_loss(full, masks, plan.loss.classes).value();
+    return segmentation_loss(full, masks, plan.loss).value();
+  };
+  Validator validator(data, data.split().val, model.compute().device, plan.model.size, plan.model.shrink);
+  return [&model, loss, validator = std::move(validator)] {
+    return validator.score([&](const Tensor& images) { return model.logits(images); }, loss);
+  };
 }
 
 void recompute_on_first_batches(const Model& model, Batches& batches, int count) {
