@@ -74,7 +74,7 @@ class SeveralRanks : public testing::Test {
     for (const std::string& line : split(trim(read_file(path(name) / "metrics.csv")), '\n')) {
       const Words cells = split(line, ',');
       for (int column = 1; column <= 2 && cells[0] != "epoch"; ++column) {
-        all.push_back(*parse_number<double>(cells[column]));
+        all.push_back(parse_number<double>(cells[column]).value_or(0));
       }
     }
     return all;
@@ -150,6 +150,20 @@ TEST_F(SeveralRanks, StopTogetherOnCtrlCAndResumeAsIfUnbroken) {
   expect_kerf(resume("stopped") + Words{"--ranks", "2"});
   EXPECT_TRUE(read_file(path("stopped") / "last.safetensors") == read_file(path("unbroken") / "last.safetensors"));
   EXPECT_EQ(curves("stopped"), curves("unbroken"));
+}
+
+// The probe is the first rank's alone, after the others have ended.
+TEST_F(SeveralRanks, PretrainAsOneProcessDoes) {
+  write_file(path("probe.csv"), "000.png,a\n001.png,b\n002.png,a\n003.png,b\n");
+  const Words pretrain{"pretrain",    path("data/train/images"),
+                       "--encoder",   "efficientnet-b0",
+                       "--epochs",    "1",
+                       "--batch",     "8",
+                       "--precision", "f32",
+                       "--probe",     path("probe.csv")};
+  expect_kerf(pretrain + Words{"--out", path("one")});
+  EXPECT_THAT(expect_kerf(pretrain + Words{"--out", path("two"), "--ranks", "2"}), HasSubstr("accuracy"));
+  EXPECT_TRUE(is_close(curves("two"), curves("one"), 1e-5));
 }
 
 TEST_F(SeveralRanks, RefuseDifferentSettings) {

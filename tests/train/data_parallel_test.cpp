@@ -5,9 +5,12 @@
 #include "kerf/autograd/tape.h"
 #include "kerf/eval/validator.h"
 #include "kerf/kernels/elementwise/dropout.h"
+#include "kerf/models/decoders/encoder_alone.h"
 #include "kerf/tensor/labels.h"
 #include "kerf/tensor/ranks.h"
 #include "kerf/train/demo_data.h"
+#include "kerf/train/pretrain/moco.h"
+#include "kerf/train/pretrain/simclr.h"
 #include "kerf/train/supervised.h"
 #include "kerf/train/trainer.h"
 
@@ -50,6 +53,19 @@ Examples uneven_examples(bool has_void) {
           .mask = mask};
 }
 
+Observed observe(const Model& model, Trainer& trainer, int steps) {
+  const nn::Arenas& arenas = model.parameters().arenas();
+  Observed observed;
+  for (int step = 0; step < steps; ++step) {
+    trainer.step(step);
+    observed.losses.push_back(trainer.take_loss_sum());
+    std::ranges::copy(to_doubles(arenas.gradients), std::back_inserter(observed.gradients));
+  }
+  observed.weights = to_doubles(arenas.weights);
+  observed.statistics = to_doubles(arenas.buffers);
+  return observed;
+}
+
 Observed conduct(const Experiment& experiment) {
   const Model model(experiment.model, {experiment.device, DType::f32});
   initialize_steadily(model.parameters());
@@ -62,17 +78,7 @@ Observed conduct(const Experiment& experiment) {
                   experiment.device);
   Supervised method(model, batches, {.classes = 3, .dice = experiment.dice});
   Trainer trainer(model, method, {.kind = OptimizerKind::sgd, .schedule = {ScheduleKind::constant, 1e-3}}, 0);
-
-  const nn::Arenas& arenas = model.parameters().arenas();
-  Observed observed;
-  for (int step = 0; step < experiment.steps; ++step) {
-    trainer.step(step);
-    observed.losses.push_back(trainer.take_loss_sum());
-    std::ranges::copy(to_doubles(arenas.gradients), std::back_inserter(observed.gradients));
-  }
-  observed.weights = to_doubles(arenas.weights);
-  observed.statistics = to_doubles(arenas.buffers);
-  return observed;
+  return observe(model, trainer, experiment.steps);
 }
 
 void expect_same_steps(const Observed& actual, const Observed& expected) {
@@ -82,15 +88,19 @@ void expect_same_steps(const Observed& actual, const Observed& expected) {
   EXPECT_TRUE(is_close(actual.statistics, expected.statistics, 1e-5));
 }
 
-void expect_ranks_to_match_one_process(int count, const Experiment& experiment) {
+void expect_ranks_to_match_one_process(int count, Device device, const std::function<Observed()>& run) {
   std::optional<Observed> shared;
-  on_ranks(count, experiment.device, [&] {
-    const Observed own = conduct(experiment);
+  on_ranks(count, device, [&] {
+    const Observed own = run();
     const Doubles weights = to_doubles(ranks::gather(Tensor::from(own.weights)));
     EXPECT_TRUE(std::ranges::equal(std::span(weights).first(own.weights.size()), own.weights));
     if (ranks::is_first()) shared = own;
   });
-  if (shared) expect_same_steps(*shared, conduct(experiment));
+  if (shared) expect_same_steps(*shared, run());
+}
+
+void expect_ranks_to_match_one_process(int count, const Experiment& experiment) {
+  expect_ranks_to_match_one_process(count, experiment.device, [&] { return conduct(experiment); });
 }
 
 KERF_TEST_ON_BOTH_DEVICES(DataParallel);
@@ -105,6 +115,35 @@ TEST(DataParallelOnTheCpu, RanksWithOneStreamedImageEachMatchOneProcess) {
 
 TEST(DataParallelOnTheCpu, PassesOnTwoRanksMatchPassesOnOne) {
   expect_ranks_to_match_one_process(2, {.batch = 8, .passes = 2});
+}
+
+Observed pretrain_briefly(const std::string& encoder, bool is_moco) {
+  const Model model({.architecture = std::string(kEncoderAlone), .encoder = encoder}, {});
+  Examples examples = uneven_examples(false);
+  examples.planes = 0;
+  ViewPairs pairs(examples,
+                  {.batch = 8, .crop = {40, 40}, .mean = {64, 64, 64}, .deviation = {64, 64, 64}, .has_keys = is_moco},
+                  Device::cpu);
+  std::unique_ptr<Method> method;
+  if (is_moco) {
+    method = std::make_unique<MoCo>(model, pairs, MoCoOptions{.queue = 12, .groups = 2});
+  } else {
+    method = std::make_unique<SimClr>(model, pairs, 0.1f);
+  }
+  Trainer trainer(model, *method, {.kind = OptimizerKind::sgd, .schedule = {ScheduleKind::constant, 1e-4}}, 0);
+  initialize_steadily(model.parameters());
+  trainer.start();
+  return observe(model, trainer, 2);
+}
+
+// With drop-path, which must follow each view to its rank.
+TEST(DataParallelOnTheCpu, SimClrMatchesOneProcess) {
+  expect_ranks_to_match_one_process(2, Device::cpu, [] { return pretrain_briefly("mit-b0", false); });
+}
+
+// The buffers hold the queue too.
+TEST(DataParallelOnTheCpu, MoCoMatchesOneProcess) {
+  expect_ranks_to_match_one_process(2, Device::cpu, [] { return pretrain_briefly("efficientnet-b0", true); });
 }
 
 // Its backward pass ends with a look at the classifier's gradient.

@@ -8,7 +8,7 @@ namespace {
 class PretrainCommand : public Command {
  public:
   Description description() const override {
-    return {"pretrain", "train an encoder on images that have no labels", {"IMAGES", 0, 1}};
+    return {"pretrain", "train an encoder on images that have no labels", {"IMAGES", 0, 1}, /*spans_ranks=*/true};
   }
 
   void declare(Settings& settings) override { options_.declare(settings); }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 
+#include "kerf/base/error.h"
 #include "kerf/tensor/labels.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -31,7 +34,21 @@ kernels::ViewAxis stretch(int start, int extent, int crop, bool flips) {
   return {static_cast<float>(start), step};
 }
 
+/// The place in the batch of the image that each view shows.
+std::vector<int> images_of_views(int batch, const std::vector<int>& places) {
+  std::vector<int> images(2 * batch);
+  for (int i = 0; i < batch; ++i) images[i] = images[batch + (places.empty() ? i : places[i])] = i;
+  return images;
+}
+
 }  // namespace
+
+std::vector<int> shuffled_places(int batch, uint64_t seed, int64_t step) {
+  std::vector<int> places(batch);
+  std::iota(places.begin(), places.end(), 0);
+  Random(seed).fork("shuffle").fork(step).shuffle(places);
+  return places;
+}
 
 kernels::View ViewVariety::draw_window(Size image, Size crop, Random random) const {
   const Size extent = draw_extent(image, least_area, random);
@@ -66,10 +83,12 @@ ViewPairs::ViewPairs(const Examples& examples, ViewPairOptions options, Device d
     : options_(std::move(options)),
       format_(examples.format),
       sizes_(examples.sizes),
+      own_views_(own_places(2 * options_.batch, options_.has_keys ? 2 : 1)),
       order_(examples.count(), options_.batch, options_.seed),
-      store_(ExampleStore::create(examples, order_, device, memory_bytes(device) / 3)),
-      windows_(Tensor::empty({2 * options_.batch, sizeof(kernels::View)}, DType::u8, device)),
-      distortions_(Tensor::empty({2 * options_.batch, sizeof(kernels::Distortion)}, DType::u8, device)) {
+      store_(ExampleStore::create(
+          examples, [this](int64_t step) { return examples_to_load(step); }, device, memory_bytes(device) / 3)),
+      windows_(Tensor::empty({std::ssize(own_views_), sizeof(kernels::View)}, DType::u8, device)),
+      distortions_(Tensor::empty({std::ssize(own_views_), sizeof(kernels::Distortion)}, DType::u8, device)) {
   const int padded = round_up(format_.channels, kChannelMultiple);
   std::vector<float> to_unit(2 * padded);
   std::vector<float> from_unit(2 * padded);
@@ -86,21 +105,34 @@ ViewPairs::ViewPairs(const Examples& examples, ViewPairOptions options, Device d
   from_unit_range_ = Tensor::from(from_unit, {2, padded}, device);
 }
 
+std::vector<int> ViewPairs::places(int64_t step) const {
+  return options_.has_keys ? shuffled_places(options_.batch, options_.seed, step) : std::vector<int>();
+}
+
+std::vector<int> ViewPairs::examples_to_load(int64_t step) {
+  std::vector<int> ordered = order_(step);
+  if (ranks::count() == 1) return ordered;
+  const std::vector<int> images = images_of_views(options_.batch, places(step));
+  std::vector<int> examples(own_views_.size());
+  std::ranges::transform(own_views_, examples.begin(), [&](int view) { return ordered[images[view]]; });
+  return examples;
+}
+
 void ViewPairs::select(int64_t step, const std::vector<int>& places) {
-  const std::vector<int> indices = order_(step);
+  const bool is_alone = ranks::count() == 1;
+  require(is_alone || places == this->places(step), "the ranks have loaded their images for other places");
+  const std::vector<int> ordered = order_(step);
+  const std::vector<int> images = images_of_views(batch(), places);
   const std::vector<StoredExample> stored = store_->fetch(step);
-  std::vector<kernels::View> windows(2 * batch());
-  std::vector<kernels::Distortion> distortions(2 * batch());
+  std::vector<kernels::View> windows(own_views_.size());
+  std::vector<kernels::Distortion> distortions(own_views_.size());
   const Random of_step = Random(options_.seed).fork("pairs").fork(step);
-  for (int i = 0; i < batch(); ++i) {
-    const int place = places.empty() ? i : places[i];
-    for (const bool is_second : {false, true}) {
-      const int view = is_second ? batch() + place : i;
-      const Random random = of_step.fork(i).fork(is_second ? "second" : "first");
-      windows[view] = options_.variety.draw_window(sizes_[indices[i]], options_.crop, random.fork("window"));
-      windows[view].image = stored[i].image;
-      distortions[view] = options_.variety.draw_distortion(random.fork("distortion"));
-    }
+  for (size_t i = 0; i < own_views_.size(); ++i) {
+    const int image = images[own_views_[i]];
+    const Random random = of_step.fork(image).fork(own_views_[i] < batch() ? "first" : "second");
+    windows[i] = options_.variety.draw_window(sizes_[ordered[image]], options_.crop, random.fork("window"));
+    windows[i].image = stored[is_alone ? image : i].image;
+    distortions[i] = options_.variety.draw_distortion(random.fork("distortion"));
   }
   windows_.upload(std::as_bytes(std::span(windows)));
   distortions_.upload(std::as_bytes(std::span(distortions)));
@@ -109,7 +141,8 @@ void ViewPairs::select(int64_t step, const std::vector<int>& places) {
 Tensor ViewPairs::render(DType dtype) const {
   constexpr int kSidePerBlurRadius = 20;
   const auto [height, width] = options_.crop;
-  Tensor views = Tensor::empty({2 * batch(), height, width, to_unit_range_.shape()[1]}, dtype, windows_.device());
+  Tensor views =
+      Tensor::empty({std::ssize(own_views_), height, width, to_unit_range_.shape()[1]}, dtype, windows_.device());
   kernels::render_views(windows_, format_, to_unit_range_, views, {});
   kernels::distort_views({.views = views,
                           .channels = format_.channels,

@@ -37,12 +37,13 @@ Tensor stretched_input(const Model& model, const std::vector<Tensor>& pictures, 
 }
 
 void recompute_statistics(const Model& model, int64_t batches, const std::function<Tensor(int64_t)>& input_of,
-                          Averaging averaging) {
+                          Averaging averaging, bool spans_ranks) {
   NamedTensors pools;
   // Without a seed for its noise, dropout drops nothing.
-  const TemporaryMode mode(
-      model.parameters().mode(),
-      {.is_training = true, .batch_norm_pools = averaging == Averaging::pooled ? &pools : nullptr});
+  const TemporaryMode mode(model.parameters().mode(),
+                           {.is_training = true,
+                            .has_local_batch_norm = !spans_ranks,
+                            .batch_norm_pools = averaging == Averaging::pooled ? &pools : nullptr});
   for (int64_t batch = 0; batch < batches; ++batch) model.network()(input_of(batch));
 }
 

@@ -24,8 +24,9 @@ Tensor stretched_input(const Model& model, const std::vector<Tensor>& pictures, 
 /// the running statistics change, and the model's mode is left as it was. Batches may differ in shape.
 ///
 /// Pooled, the first layer's statistics are exact. A deeper layer's input has been normalised by the pools so far,
-/// which come near their final values soonest if the batches are in a random order.
+/// which come near their final values soonest if the batches are in a random order. If it `spans_ranks`, all ranks
+/// call it, each with its part of every batch.
 void recompute_statistics(const Model& model, int64_t batches, const std::function<Tensor(int64_t)>& input_of,
-                          Averaging averaging = Averaging::pooled);
+                          Averaging averaging = Averaging::pooled, bool spans_ranks = false);
 
 }  // namespace kerf

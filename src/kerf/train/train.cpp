@@ -64,12 +64,13 @@ std::function<Scores()> validation(const Model& model, const Dataset& data, cons
 void recompute_on_first_batches(const Model& model, Batches& batches, int count) {
   const Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
   const int passes = batches.options().passes;
-  recompute_statistics(model, int64_t{count} * passes, [&](int64_t turn) {
+  const auto input_of = [&](int64_t turn) {
     const auto pass = static_cast<int>(turn % passes);
     if (pass == 0) batches.select(turn / passes);
     batches.render(model.normalization(), input, pass);
     return input;
-  });
+  };
+  recompute_statistics(model, int64_t{count} * passes, input_of, Averaging::pooled, /*spans_ranks=*/true);
 }
 
 // Prints the plan, once it has its final length.

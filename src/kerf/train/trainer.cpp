@@ -10,6 +10,16 @@ namespace {
 
 constexpr const char* kLossSum = "trainer.loss_sum";
 
+// The model's own buffers. A method's, such as a queue, lie after them.
+Tensor statistics_of(const nn::ParameterStore& store) {
+  const Tensor& buffers = store.arenas().buffers;
+  for (const nn::Parameter& parameter : store.all()) {
+    if (!parameter.spec().is_buffer || !nn::serves_training_alone(parameter.name())) continue;
+    return buffers.slice(0, parameter.master().data<float>() - buffers.data<float>());
+  }
+  return buffers;
+}
+
 }  // namespace
 
 Trainer::Trainer(const Model& model, Method& method, const OptimizerOptions& options, uint64_t seed)
@@ -74,7 +84,8 @@ void Trainer::run_pass(int pass) {
 void Trainer::average_local_statistics() const {
   const nn::Mode& mode = parameters_->mode();
   if (ranks::count() == 1 || !mode.has_local_batch_norm || mode.freezes_batch_norm) return;
-  const Tensor buffers = parameters_->arenas().buffers;
+  const Tensor buffers = statistics_of(*parameters_);
+  if (buffers.numel() == 0) return;
   ranks::sum(buffers);
   kernels::scale_into({buffers}, buffers, 1 / static_cast<float>(ranks::count()));
 }

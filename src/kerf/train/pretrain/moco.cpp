@@ -1,9 +1,9 @@
 #include "kerf/train/pretrain/moco.h"
 
-#include <numeric>
-
 #include "kerf/autograd/contrast_ops.h"
 #include "kerf/autograd/map_ops.h"
+#include "kerf/autograd/rank_ops.h"
+#include "kerf/tensor/ranks.h"
 
 namespace kerf {
 namespace {
@@ -49,9 +49,14 @@ MoCo::MoCo(const Model& model, PairSource& pairs, const MoCoOptions& options)
       query_head_(add_head<Head>(model)),
       key_head_(add_head<Head>(key_encoder_.model())),
       queue_(nn::add_training_layers<Queue>(model.parameters(), options.queue)),
-      pairings_(Tensor::empty({pairs.batch(), sizeof(ContrastPairing)}, DType::u8, model.compute().device)) {
-  model.parameters().mode().batch_norm_groups = options.groups;
-  key_encoder_.model().parameters().mode() = {.is_training = true, .batch_norm_groups = options.groups};
+      pairings_(
+          Tensor::empty({pairs.batch() / ranks::count(), sizeof(ContrastPairing)}, DType::u8, model.compute().device)) {
+  key_encoder_.model().parameters().mode() = {.is_training = true};
+  for (const Model* encoder : {model_, &key_encoder_.model()}) {
+    nn::Mode& mode = encoder->parameters().mode();
+    mode.batch_norm_groups = ceil_div(options.groups, ranks::count());
+    mode.has_local_batch_norm = true;
+  }
 }
 
 void MoCo::start() {
@@ -62,26 +67,26 @@ void MoCo::start() {
 // The shuffle costs the device nothing: the second views are drawn in their new order, and the loss is told of it.
 void MoCo::select(int64_t step) {
   const int batch = pairs_->batch();
-  std::vector<int> places(batch);
-  std::iota(places.begin(), places.end(), 0);
-  Random(options_.seed).fork("shuffle").fork(step).shuffle(places);
+  const std::vector<int> places = shuffled_places(batch, options_.seed, step);
   pairs_->select(step, places);
 
   // The batch's other keys are no negatives yet.
-  std::vector<ContrastPairing> pairings(batch);
-  for (int i = 0; i < batch; ++i) pairings[i] = {.positive = places[i], .first_skipped = 0, .skipped = batch};
+  std::vector<ContrastPairing> pairings;
+  for (const int i : own_places(batch))
+    pairings.push_back({.positive = places[i], .first_skipped = 0, .skipped = batch});
   pairings_.upload(std::as_bytes(std::span(pairings)));
   key_encoder_.select(options_.key_momentum);
 }
 
 Var MoCo::loss() {
-  const int batch = pairs_->batch();
+  const int own = pairs_->batch() / ranks::count();
   const Tensor views = pairs_->render(model_->compute().dtype);
   key_encoder_.update();
-  const Var keys = key_head_(key_encoder_.model().network()(views.slice(batch, batch)).main.map);
-  const Var queries = query_head_(model_->network()(views.slice(0, batch)).main.map);
-  return contrastive_loss(queries, queue_.push(keys.value()),
-                          {.pairings = pairings_, .temperature = options_.temperature});
+  const Var keys = key_head_(key_encoder_.model().network()(views.slice(own, own)).main.map);
+  const Var queries = query_head_(model_->network()(views.slice(0, own)).main.map);
+  const Tensor candidates = queue_.push(ranks::gather(keys.value()));
+  return mean_over_ranks(
+      contrastive_loss(queries, candidates, {.pairings = pairings_, .temperature = options_.temperature}));
 }
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 #include "kerf/eval/report.h"
 #include "kerf/models/weights/pretrained.h"
 #include "kerf/tensor/pool.h"
+#include "kerf/tensor/ranks.h"
 #include "kerf/train/loop.h"
 #include "kerf/train/pretrain/moco.h"
 #include "kerf/train/pretrain/probe.h"
@@ -33,12 +34,20 @@ void set_first_weights(const PretrainRecipe& recipe, const Model& model) {
 }
 
 /// Three images for the report, each view beside its partner.
-void save_first_pairs(const RunFolder& folder, const Model& model, PairSource& pairs) {
+void save_first_pairs(const RunFolder& folder, const Model& model, ViewPairs& pairs) {
   constexpr int kShown = 6;
-  pairs.select(0, {});
-  const Tensor views = pairs.render(model.compute().dtype);
-  const Tensor shown = Tensor::empty(views.shape().with(0, kShown), views.dtype());
-  for (int i = 0; i < kShown; ++i) shown.slice(i, 1).copy_from(views.slice(i / 2 + i % 2 * pairs.batch(), 1));
+  const std::vector<int> places = pairs.places(0);
+  pairs.select(0, places);
+  const Tensor views = pairs.render(DType::f32);
+  const Tensor shown = Tensor::zeros(views.shape().with(0, kShown), DType::f32);
+  for (int i = 0; i < kShown; ++i) {
+    const int image = i / 2;
+    const int view = i % 2 == 0 ? image : pairs.batch() + (places.empty() ? image : places[image]);
+    const auto own = std::ranges::find(pairs.own_views(), view);
+    if (own != pairs.own_views().end()) shown.slice(i, 1).copy_from(views.slice(own - pairs.own_views().begin(), 1));
+  }
+  ranks::sum(shown);
+  if (!ranks::is_first()) return;
   save_augmented_samples(folder.path(), shown, model.spec().channels(),
                          Tensor::zeros(shown.shape().with(-1, 1), DType::u8), {.classes = 1});
 }
@@ -105,6 +114,7 @@ TrainSummary pretrain(const PretrainOptions& options) {
   const RunFolder folder(options.run.out);
   RunFolder::check_is_free(options.run);  // another process may have run there while the images were read
   TrainSummary summary = fit_encoder(recipe, options.run, folder, images, compute);
+  if (!ranks::is_first()) return summary;
   Pool::current(compute.device)->trim();
   summary.outcome = fmt::format("pretrained {} by {} for {} epoch(s) on {} images", *recipe.encoder,
                                 to_text(recipe.method), *recipe.epochs, images.size());

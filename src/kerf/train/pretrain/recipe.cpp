@@ -7,6 +7,7 @@
 #include "kerf/kernels/loss/contrast.h"
 #include "kerf/models/decoders/encoder_alone.h"
 #include "kerf/models/registry.h"
+#include "kerf/tensor/ranks.h"
 #include "kerf/train/planning/model_choice.h"
 
 namespace kerf {
@@ -123,7 +124,8 @@ void PretrainRecipe::resolve(const UnlabeledImages& found) {
   const int side = std::clamp(std::min(typical.height, typical.width), kSmallestView, kUsualView);
   default_to(crop, {side, side});
   default_to(epochs, 100);
-  default_to(batch, std::min(64, found.size()));
+  default_to(batch, std::max(std::min(64, found.size()) / ranks::count(), 1) * ranks::count());
+  require_even_shares(*batch);
   require(*batch <= found.size(), "--batch {} would set an image against itself, as there are only {}", *batch,
           found.size());
   if (method == Pretraining::simclr) {
@@ -143,7 +145,7 @@ ModelSpec PretrainRecipe::model_spec(DType image_dtype) const {
 }
 
 ViewPairOptions PretrainRecipe::pair_options() const {
-  ViewPairOptions options{*batch, *crop, variety, mean, deviation, seed};
+  ViewPairOptions options{*batch, *crop, variety, mean, deviation, seed, method == Pretraining::moco};
   options.variety.least_area = *least_area;
   options.variety.jitter = *jitter;
   return options;

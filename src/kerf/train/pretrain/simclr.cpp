@@ -1,6 +1,7 @@
 #include "kerf/train/pretrain/simclr.h"
 
 #include "kerf/autograd/contrast_ops.h"
+#include "kerf/autograd/rank_ops.h"
 
 namespace kerf {
 namespace {
@@ -11,13 +12,13 @@ const nn::Parameter* declare_projection(const nn::Scope& scope, int in, int out)
   return &scope.declare("weight", {{out, in}, nn::normal(0.01), nn::Layout::filter});
 }
 
-/// Every view is a query, against all views but itself.
+/// Each of this rank's views is a query, against all ranks' views but itself.
 Tensor pair_views(int batch, Device device) {
-  std::vector<ContrastPairing> pairings(2 * batch);
-  for (int view = 0; view < 2 * batch; ++view) {
-    pairings[view] = {.positive = (view + batch) % (2 * batch), .first_skipped = view, .skipped = 1};
+  std::vector<ContrastPairing> pairings;
+  for (const int view : own_places(2 * batch)) {
+    pairings.push_back({.positive = (view + batch) % (2 * batch), .first_skipped = view, .skipped = 1});
   }
-  Tensor tensor = Tensor::empty({2 * batch, sizeof(ContrastPairing)}, DType::u8, device);
+  Tensor tensor = Tensor::empty({std::ssize(pairings), sizeof(ContrastPairing)}, DType::u8, device);
   tensor.upload(std::as_bytes(std::span(pairings)));
   return tensor;
 }
@@ -47,7 +48,8 @@ Var SimClr::loss() {
   const Var features = model_->network()(pairs_->render(model_->compute().dtype)).main.map;
   const Var embeddings = normalize_rows(head_(features));
   // NT-Xent, summed over an image's two views. The scale matters to what LARS leaves to plain momentum.
-  return contrastive_loss(embeddings, embeddings, {.pairings = pairings_, .temperature = temperature_, .weight = 2});
+  const ContrastOptions options{.pairings = pairings_, .temperature = temperature_, .weight = 2};
+  return mean_over_ranks(contrastive_loss(embeddings, gather_rows(embeddings), options));
 }
 
 void silence_residual_branches(const Model& model) {

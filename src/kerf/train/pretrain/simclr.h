@@ -15,6 +15,7 @@ class SimClr : public Method {
 
   void select(int64_t step) override { pairs_->select(step, {}); }
   Var loss() override;
+  bool spans_ranks() const override { return true; }
 
  private:
   class Head {
