@@ -2,6 +2,7 @@
 
 #include "kerf/base/log.h"
 #include "kerf/models/weights/pretrained.h"
+#include "kerf/train/own_loss.h"
 #include "kerf/train/semi/cct.h"
 #include "kerf/train/semi/u2pl.h"
 #include "kerf/train/supervised.h"
@@ -14,6 +15,7 @@ std::unique_ptr<Method> make_method(const Plan& plan, const Model& model, Traini
   const auto auxiliary_weight = static_cast<float>(recipe.auxiliary_weight);
   model.parameters().mode().freezes_batch_norm = recipe.freeze_batch_norm;
   model.parameters().mode().has_local_batch_norm = recipe.local_batch_norm;
+  if (recipe.own_loss) return std::make_unique<ByOwnLoss>(model, batches.labelled, recipe);
   if (!recipe.semi.method) return std::make_unique<Supervised>(model, batches.labelled, plan.loss, auxiliary_weight);
   SemiTask task{.model = &model,
                 .labelled = &batches.labelled,
