@@ -45,6 +45,7 @@ th { color: var(--faint); font-weight: 600; }
 .example > figcaption { margin: .7rem 0 .2rem; font-size: .9rem; }
 .example span, .panels figcaption { color: var(--faint); font-size: .8rem; }
 .panels { display: grid; grid-template-columns: repeat(auto-fill, minmax(max(9rem, 19%), 1fr)); gap: .3rem; }
+.panels figcaption { margin-bottom: .4rem; }
 .panels img { max-height: 24rem; object-fit: contain; object-position: left; }
 .panels.wide { grid-template-columns: repeat(auto-fill, minmax(min(100%, 22rem), 1fr)); }
 .samples { display: flex; flex-wrap: wrap; gap: .3rem; align-items: start; }
