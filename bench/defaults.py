@@ -100,11 +100,12 @@ def kolektor(kerf: Kerf, data: Path) -> None:
 
 def samples(kerf: Kerf, data: Path) -> None:
     glass = ["--images", "real-val/d435/*-transparent-rgb-img.jpg", "--masks", "real-val/d435/*-mask.png"]
-    for name, arguments in {
+    sets: dict[str, list[object]] = {
         "Severstal sample": [data / "severstal_sample/train.csv"],
         "ClearGrasp": [data / "cleargrasp_sample", *glass],
         "COCO tiny": [data / "coco_tiny"],
-    }.items():
+    }
+    for name, arguments in sets.items():
         effort = kerf.train(*arguments, "--train-on-all")
         scores = kerf.call("eval", kerf.run, "--split", "train")
         first = 1 if "confusion" in scores else 0  # with one label a pixel, class 0 is the background

@@ -20,11 +20,11 @@ std::string one_of(const std::vector<std::string>& names, std::string_view by_de
 }  // namespace
 
 void from_text(const std::string& text, Duration& value) {
-  static const std::map<std::string, double> kSecondsIn{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  const std::map<std::string, double> seconds_in{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const double count = parse_number<double>(text.substr(0, digits)).value_or(0);
-  const auto unit = kSecondsIn.find(lowercase(trim(text.substr(digits))));
-  require<UsageError>(count > 0 && unit != kSecondsIn.end(), "expected a time such as 90s, 5m or 1.5h, got '{}'", text);
+  const auto unit = seconds_in.find(lowercase(trim(text.substr(digits))));
+  require<UsageError>(count > 0 && unit != seconds_in.end(), "expected a time such as 90s, 5m or 1.5h, got '{}'", text);
   value.seconds = count * unit->second;
 }
 
