@@ -11,6 +11,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/run_files.h"
 #include "kerf/tensor/ranks.h"
+#include "kerf/tensor/ranks/job.h"
 
 namespace kerf {
 namespace {
@@ -36,6 +37,10 @@ std::optional<fs::path> RunOptions::stored_settings() const {
 void RunFolder::check_is_free(const RunOptions& options) {
   require<UsageError>(!options.out.empty(), "--out is missing: name a folder for the run");
   require<UsageError>(!options.resume || !options.overwrite, "--resume and --overwrite contradict each other");
+  require(ranks::are_joined() || ranks::launched_copies() == 1,
+          "a launcher has started {} copies of this program, which must call ranks::join() to train together. For "
+          "independent copies, set KERF_ALONE=1",
+          ranks::launched_copies());
   if (!ranks::is_first()) return;
   require(!options.resume || fs::exists(options.out / run_files::kLast) || !fs::exists(options.out / run_files::kBest),
           "{0} cannot be resumed, as its last.safetensors is gone. To train on from its model, use --weights {0}",

@@ -54,6 +54,11 @@ std::unique_ptr<HostTransport> connect_mpi(int copies) {
       "A launcher has started {} copies of kerf, which need MPI to train together. Build kerf against the launcher's "
       "MPI, or on one machine use --gpus without a launcher. For independent copies, set KERF_ALONE=1",
       copies);
+  // Open MPI then ends the process itself, with advice on how to build it.
+  if (std::getenv("SLURM_STEP_ID") != nullptr && std::getenv("PMIX_RANK") == nullptr &&
+      std::getenv("PMI_RANK") == nullptr) {
+    warn("srun has not set up MPI. If that fails to start, use srun --mpi=pmix");
+  }
   const SharedLibrary library(mpi_module(), "MPI", way_on);
   std::unique_ptr<HostTransport> hosts(library.function<decltype(kerf_connect_mpi)>("kerf_connect_mpi")());
   require(hosts->in_job.count == copies,
