@@ -41,7 +41,7 @@ Values summable(const Tensor& tensor) {
 
 // Beside the program in a build, in lib/kerf once it is installed, or wherever the loader looks.
 fs::path mpi_module() {
-  const fs::path name = "libkerf_mpi.so";
+  const char* name = "libkerf_mpi.so";
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
   for (const fs::path& folder : {programs, programs / "../lib/kerf"}) {
     if (fs::exists(folder / name)) return folder / name;
