@@ -8,6 +8,7 @@
 #include "kerf/base/median.h"
 #include "kerf/base/parallel.h"
 #include "kerf/base/random.h"
+#include "kerf/base/run_files.h"
 #include "kerf/base/text.h"
 #include "kerf/data/image_format.h"
 #include "kerf/data/layouts/names.h"
@@ -45,6 +46,13 @@ std::set<fs::path> outranked_twins(const std::vector<FoundFile>& files) {
     if (!stems.insert(stem).second && mask_rank(name) > 0) twins.insert(name);
   }
   return twins;
+}
+
+/// A run may lie among the images, even the one that is being resumed.
+bool is_picture_of_a_run(const FoundFile& file) {
+  const fs::path folder = file.name.parent_path();
+  return folder.filename() == run_files::kAugmented &&
+         fs::exists(file.path.parent_path().parent_path() / run_files::kConfig);
 }
 
 struct ImageLook {
@@ -116,6 +124,7 @@ UnlabeledImages::UnlabeledImages(const fs::path& folder_or_glob, const Unlabeled
       cache_(std::make_shared<PixelCache>(options.cache_bytes)),
       samples_(std::make_shared<std::vector<Sample>>()) {
   std::vector<FoundFile> files = find_images(folder_or_glob);
+  std::erase_if(files, is_picture_of_a_run);
   if (const std::vector<std::string> masks = remove_masks(files); !masks.empty()) {
     note("passing over {} named like masks: {}", count_of(std::ssize(masks), "file"), list_some(masks, 3));
   }
