@@ -7,8 +7,7 @@
 namespace kerf {
 namespace {
 
-constexpr double kUsualKeptShare = 0.5;
-constexpr double kUsualTuningRate = 1e-4;
+constexpr double kUsualKeptShare = 0.8;
 constexpr int kUsualTuningEpochs = 5;
 
 /// As far as its run tells. A model file alone gets the defaults of training.
@@ -19,16 +18,35 @@ BatchOptions batches_of_source(const StoredRun& run, const ModelSpec& model, con
       .framing = {.size = model.size, .crop = {512, 512}, .value_range = range, .shrink = model.shrink}};
   Size& crop = batches.framing.crop;
   if (run.is_run) {
+    int passes = 1;
     Settings settings;
+    settings.add("accumulate", passes, "", "");
     settings.add("batch", batches.batch, "", "");
     settings.add("crop", crop, "", "");
     batches.framing.augmentation.declare(settings);
     settings.load_toml(run.training_config(), Settings::UnknownKeys::skip);
+    batches.batch = std::max(batches.batch / std::max(passes, 1), 1);  // what went through the network at once
   }
   // Windows that are mostly padding would spoil the statistics.
   const Size whole = model.input_size(images.typical_size());
   crop = {std::min(crop.height, whole.height), std::min(crop.width, whole.width)};
   return batches;
+}
+
+/// Half the rate of the source's training, or of its encoder's if that was lower.
+double tuning_rate(const StoredRun& run) {
+  constexpr double kCautiousRate = 1e-4;
+  if (!run.is_run) return kCautiousRate;
+  std::string optimizer;
+  std::optional<double> rate;
+  std::optional<double> encoder_rate;
+  Settings settings;
+  settings.add("optimizer", optimizer, "", "");
+  settings.add("lr", rate, "", "");
+  settings.add("encoder-lr", encoder_rate, "", "");
+  settings.load_toml(run.training_config(), Settings::UnknownKeys::skip);
+  // Another optimiser's rate says nothing about AdamW's.
+  return optimizer == "adamw" && rate ? std::min(*rate, encoder_rate.value_or(*rate)) / 2 : kCautiousRate;
 }
 
 }  // namespace
@@ -44,7 +62,7 @@ void AdaptRecipe::declare(Settings& settings) {
                fmt::format("pseudo: keep this surest share of each class's pixels (default: {})", kUsualKeptShare));
   settings.add("threshold", sureness.entropy_below, "X", "pseudo: or keep the pixels whose entropy is below this");
   settings.add("epochs", epochs, "N", fmt::format("pseudo: passes over the images (default: {})", kUsualTuningEpochs));
-  settings.add("lr", lr, "X", fmt::format("pseudo: the highest learning rate (default: {})", kUsualTuningRate));
+  settings.add("lr", lr, "X", "pseudo: the highest learning rate (default: half that of training)");
   settings.add("crop", crop, "HxW", "pseudo: the windows to train on (default: as in training)");
   settings.add("seed", seed, "N", "of the order and the augmentation (default: as in training)");
   settings.add("skip-unreadable", skip_unreadable, "", "leave out damaged files");
@@ -81,7 +99,7 @@ BatchOptions AdaptRecipe::resolve(const StoredRun& run, const ModelSpec& model, 
   crop = batches.framing.crop = crop.value_or(batches.framing.crop);
   if (!sureness.entropy_below) sureness.share = sureness.share.value_or(kUsualKeptShare);
   epochs = epochs.value_or(kUsualTuningEpochs);
-  lr = lr.value_or(kUsualTuningRate);
+  lr = lr.value_or(tuning_rate(run));
   return batches;
 }
 
