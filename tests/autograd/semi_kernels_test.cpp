@@ -90,6 +90,18 @@ TEST_P(SemiKernels, HardPixelsAreAtLeastAFewUnlessAllAreVoid) {
   EXPECT_THAT(kept(std::vector<uint8_t>(5, kVoid), 0.5f, 1), Each(kVoid));
 }
 
+TEST_P(SemiKernels, PaddingCountsInNoPercentile) {
+  const Tensor labels = row_of_bytes({1, 1, 1, 1, 1, 1, 1}, device());
+  const Tensor entropy = Tensor::from(std::vector<float>{0, 1, 2, 3, 4, 5, 9}, device());
+  kernels::hide_void(row_of_bytes({kVoid, 0, 0, 0, 0, 0, kVoid}, device()), labels);
+  kernels::hide_void(labels, entropy);
+  const Tensor limits = kernels::entropy_limits(entropy, Tensor::from(std::vector{30.0}, device()));
+  EXPECT_THAT(limits.to_vector<float>(), ElementsAre(2, 4));  // the percentiles are 2.2 and 3.8
+  const kernels::ReliablePixels kept = kernels::reliable_pixels(labels, entropy, limits.slice(1, 1));
+  EXPECT_THAT(kept.labels.to_vector<uint8_t>(), ElementsAre(kVoid, 1, 1, 1, kVoid, kVoid, kVoid));
+  EXPECT_THAT(kept.boost.to_vector<float>(), ElementsAre(5.f / 3));
+}
+
 TEST_P(SemiKernels, NoReliablePixelGivesNoLoss) {
   const kernels::ReliablePixels kept =
       kernels::reliable_pixels(row_of_bytes({1, 2}, device()), Tensor::from(std::vector{1.f, 1.f}, device()),

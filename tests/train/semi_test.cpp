@@ -1,5 +1,6 @@
 // CCT and U2PL against tests/fixtures/make_semi_fixtures.py, which has the same settings.
 #include <algorithm>
+#include <numeric>
 
 #include <gmock/gmock.h>
 
@@ -26,6 +27,7 @@ struct SemiSetup {
   std::string encoder = "resnet18";
   int steps_per_epoch = 2;
   Size size{16, 16};
+  uint8_t unlabelled_masks = 0;
 };
 
 class SemiRun {
@@ -57,8 +59,8 @@ class SemiRun {
     const Tensor images = seeded::images(kSemiBatch, setup.size, setup.seed + offset, {Device::cpu, DType::f32});
     const Tensor labels = seeded::labels(kSemiBatch, setup.size, kSemiClasses + 1, setup.seed, Device::cpu);
     std::ranges::replace(labels.span<uint8_t>(), kSemiClasses, kVoid);
+    if (offset == 1) labels.fill_bytes(setup.unlabelled_masks);
     const Examples examples{.format = {kChannelMultiple, DType::f32},
-                            .planes = offset == 0 ? 1 : 0,
                             .sizes = std::vector(kSemiBatch, setup.size),
                             .image = [=](int index) { return images.slice(index, 1); },
                             .mask = [=](int index) { return labels.slice(index, 1); }};
@@ -183,6 +185,19 @@ TEST_F(GpuSemi, AReplayedStepGivesTheBitsOfAResumedOne) {
     EXPECT_FALSE(unbroken.trainer.optimizer().has_diverged());
     EXPECT_TRUE(has_same_bytes(resumed.trainer.state(), unbroken.trainer.state())) << to_text(method);
   }
+}
+
+TEST(Semi, U2plLearnsNothingOfPadding) {
+  const auto loss_and_negatives = [](uint8_t masks) {
+    SemiRun run({.method = SemiMethod::u2pl, .size = {32, 32}, .unlabelled_masks = masks});
+    run.trainer.step(2);
+    const Doubles entered = to_doubles(run.trainer.state().at("banks.entered"));
+    return std::pair{run.trainer.take_loss_sum(), std::accumulate(entered.begin(), entered.end(), 0.0)};
+  };
+  const auto [loss, negatives] = loss_and_negatives(0);
+  const auto [padded_loss, padded_negatives] = loss_and_negatives(kVoid);
+  EXPECT_LT(padded_loss, loss);
+  EXPECT_LT(padded_negatives, negatives);
 }
 
 // Sizes that depend on the data, such as the number of reliable pixels, would make the pool grow.

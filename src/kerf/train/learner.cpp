@@ -10,6 +10,14 @@
 namespace kerf {
 namespace {
 
+Examples with_blank_masks(Examples examples) {
+  examples.planes = 1;
+  examples.mask = [sizes = examples.sizes](int index) {
+    return Tensor::zeros({sizes[index].height, sizes[index].width, 1}, DType::u8);
+  };
+  return examples;
+}
+
 std::unique_ptr<Method> make_method(const Plan& plan, const Model& model, TrainingBatches& batches) {
   const Recipe& recipe = plan.recipe;
   const auto auxiliary_weight = static_cast<float>(recipe.auxiliary_weight);
@@ -40,7 +48,9 @@ TrainingBatches::TrainingBatches(const Plan& plan, const Dataset& data, const st
                              .framing = plan.batches.framing,
                              .seed = Random(plan.recipe.seed).fork("unlabelled").bits(),
                              .resident_bytes = memory_bytes(device) / 8};
-  unlabelled.emplace(images->examples(), options, device);
+  const Examples examples = images->examples();
+  unlabelled.emplace(plan.recipe.semi.method == SemiMethod::u2pl ? with_blank_masks(examples) : examples, options,
+                     device);
   if (!unlabelled->is_streaming()) images->drop_cache();
 }
 

@@ -6,7 +6,6 @@
 #include "kerf/autograd/semi_ops.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/metrics/metrics.h"
-#include "kerf/kernels/select/order_statistics.h"
 #include "kerf/kernels/select/pixels.h"
 #include "kerf/train/supervised.h"
 
@@ -37,14 +36,6 @@ std::vector<MixBox> draw_boxes(int batch, Size image, Random random) {
     box.top = random.below(image.height - box.size.height + 1);
   }
   return boxes;
-}
-
-/// A percentile lies between two values. Those up to it are those up to the lower one, and those from it on are those
-/// from the higher one on.
-std::vector<int> places_of_percentiles(double percent, int64_t values) {
-  const auto last = static_cast<double>(values - 1);
-  return {static_cast<int>(std::floor(percent / 100 * last)),
-          static_cast<int>(std::ceil((100 - percent) / 100 * last))};
 }
 
 /// The teacher is a copy of the model until the first epoch with unlabelled images ends.
@@ -78,7 +69,7 @@ U2pl::U2pl(SemiTask task)
       banks_(
           kernels::NegativeBanks::empty(task_.classes(), *task_.options.bank_size, U2plHead::kWidth, task_.device())),
       boxes_(Tensor::empty({task_.batch(), sizeof(MixBox)}, DType::u8, task_.device())),
-      limit_places_(Tensor::empty({2}, DType::i32, task_.device())) {
+      unreliable_percent_(Tensor::empty({1}, DType::f64, task_.device())) {
   nn::Mode& student = task_.model->parameters().mode();
   nn::Mode& teacher = teacher_.model().parameters().mode();
   student.uses_auxiliary_head = task_.auxiliary_weight > 0;
@@ -99,7 +90,7 @@ void U2pl::select(int64_t step) {
   upload_values(boxes_, draw_boxes(task_.batch(), task_.crop(), random.fork("boxes")));
   const int64_t epoch = step / task_.steps_per_epoch;
   const double unreliable = kFirstUnreliablePercent * (1 - static_cast<double>(epoch) / task_.epochs);
-  upload_values(limit_places_, places_of_percentiles(unreliable, task_.batch() * task_.crop().area()));
+  upload_values(unreliable_percent_, std::vector{unreliable});
 }
 
 Var U2pl::supervised_loss() const {
@@ -118,7 +109,8 @@ Var U2pl::full_loss() const {
   const Logits teacher = ask_teacher(input, Statistics::batch);
   const Tensor entropy =
       labels_and_entropy(teacher.main.resized().value().slice(batch, batch), task_.classes()).entropy;
-  const Tensor limits = kernels::order_statistics(entropy, limit_places_);
+  kernels::hide_void(pseudo_labels, entropy);
+  const Tensor limits = kernels::entropy_limits(entropy, unreliable_percent_);
   const kernels::ReliablePixels reliable = kernels::reliable_pixels(pseudo_labels, entropy, limits.slice(1, 1));
 
   const Logits student = task_.model->network()(input);
@@ -144,9 +136,10 @@ Logits U2pl::ask_teacher(const Tensor& images, Statistics statistics) const {
 
 Tensor U2pl::render_pseudo_labelled(const Tensor& mixed) const {
   const Tensor images = task_.new_input();
-  task_.unlabelled->render(task_.model->normalization(), images);
+  const Tensor window = task_.unlabelled->render(task_.model->normalization(), images);
   const Tensor labels =
       labels_and_entropy(ask_teacher(images, Statistics::running).main.resized().value(), task_.classes()).labels;
+  kernels::hide_void(window, labels);
   Tensor mixed_labels = Tensor::empty_like(labels);
   kernels::cut_mix({images, labels}, boxes_, {mixed, mixed_labels});
   return mixed_labels;

@@ -15,6 +15,7 @@ namespace kerf {
 /// pixels become the negatives of a contrastive loss. The teacher is the result.
 class U2pl : public Method {
  public:
+  /// The unlabelled examples need blank masks, which show where a window overhangs its image. That part counts nowhere.
   explicit U2pl(SemiTask task);
 
   void select(int64_t step) override;
@@ -45,7 +46,7 @@ class U2pl : public Method {
   // Of the selected step.
   bool is_supervised_ = true;
   Tensor boxes_;
-  Tensor limit_places_;  // of RoleInputs::limits, among the sorted entropies
+  Tensor unreliable_percent_;
 };
 
 }  // namespace kerf
