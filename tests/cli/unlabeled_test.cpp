@@ -102,7 +102,7 @@ TEST_F(WithoutLabels, PretrainingResumesToTheSameBytesAndStartsTraining) {
   }
   EXPECT_THAT(run_kerf(train("trained") + Words{"--weights", path("unbroken")}).err, HasSubstr(": the encoder"));
   EXPECT_TRUE(is_refused({"eval", path("unbroken"), path("data")}, 1, "--weights"));
-  EXPECT_TRUE(is_refused({"pretrain", path("target"), "--out", path("new"), "--batch", "11"}, 1, "only 10"));
+  EXPECT_TRUE(is_refused({"pretrain", path("target"), "--out", path("new"), "--batch", "9"}, 1, "only 8"));
 }
 
 }  // namespace

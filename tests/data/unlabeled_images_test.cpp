@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "kerf/data/batches.h"
+#include "kerf/data/held_out.h"
 #include "kerf/data/image_file.h"
 
 #include "support/support.h"
@@ -60,6 +61,25 @@ TEST(UnlabeledImages, MakeBatchesWithoutOpeningAMask) {
   batches.select(0);
   EXPECT_FALSE(batches.render(Tensor::from<float>({0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1}), input));
   EXPECT_EQ(std::ranges::count(input.span<float>(), 50), 2 * 4 * 6 * 3);
+}
+
+TEST(UnlabeledImages, LeaveOutUnnamedMasksAndHeldOutImages) {
+  const TemporaryFolder folder;
+  for (int seed = 0; const char* name : {"a.png", "a_flipped.png", "b.png", "test/c.png"}) {
+    write_file(folder / name, encode_png(random_integers({9, 9, 3}, {Device::cpu, DType::u8}, ++seed, 0, 255)));
+  }
+  write_even_picture(folder / "a_L.png", 3, DType::u8, 1);
+  write_even_picture(folder / "blank.png", 3, DType::u8, 0);
+  const auto names_of = [](const UnlabeledImages& images) {
+    std::vector<std::string> names;
+    for (const Sample& sample : images.samples()) names.push_back(sample.name);
+    return names;
+  };
+  const UnlabeledImages all(folder.path());
+  ASSERT_THAT(names_of(all), ElementsAre("a.png", "a_flipped.png", "b.png", "blank.png", "test/c.png"));
+  EXPECT_THAT(names_of(without_held_out(all, {all.samples()[2].digest})),
+              ElementsAre("a.png", "a_flipped.png", "blank.png"));
+  EXPECT_EQ(without_held_out(all.only(std::vector{4})).size(), 1);
 }
 
 TEST(UnlabeledImages, ListAllThatAModelCannotTake) {

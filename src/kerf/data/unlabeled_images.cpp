@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
@@ -60,13 +61,48 @@ struct ImageLook {
   ImageSummary summary;
   std::string unreadable;
   std::string misfit;
+  bool has_few_colors = false;
 };
+
+bool is_as_flat_as_a_mask(const Tensor& picture) {
+  constexpr size_t kMostMaskColors = 40;
+  const std::string_view bytes(reinterpret_cast<const char*>(picture.bytes()), picture.byte_count());
+  const size_t pixel_bytes = picture.nhwc().c * size_of(picture.dtype());
+  std::unordered_set<std::string_view> colors;
+  for (size_t at = 0; at < bytes.size() && colors.size() <= kMostMaskColors; at += pixel_bytes) {
+    colors.insert(bytes.substr(at, pixel_bytes));
+  }
+  return colors.size() <= kMostMaskColors;
+}
+
+/// For masks that no word gives away, such as a_L.png: they have few colours, and are named after an image with many.
+void remove_unnamed_masks(std::vector<ImageLook>& looks, Findings& findings) {
+  std::set<std::string> photographs;
+  for (const ImageLook& look : looks) {
+    if (look.unreadable.empty() && !look.has_few_colors) photographs.insert(look.sample.path.stem());
+  }
+  std::vector<std::string> masks;
+  std::erase_if(looks, [&](const ImageLook& look) {
+    const std::string stem = look.sample.path.stem();
+    for (size_t end = stem.size(); look.has_few_colors && end != std::string::npos && end > 0;
+         end = stem.find_last_of(kNameSeparators, end - 1)) {
+      if (!photographs.contains(stem.substr(0, end))) continue;
+      masks.push_back(look.sample.name);
+      return true;
+    }
+    return false;
+  });
+  if (masks.empty()) return;
+  findings.warn("left out {} with as few colours as a mask: {}", count_of(std::ssize(masks), "file"),
+                list_some(masks, 3));
+}
 
 ImageLook look_at_image(const FoundFile& file, const UnlabeledOptions& options, PixelCache& cache) {
   ImageLook look{.sample = {.name = file.name, .path = file.path}};
   Picture picture;
   try {
     picture = read_picture(file.path, options.reading);
+    look.has_few_colors = is_as_flat_as_a_mask(picture.pixels);
     if (options.format) {
       picture.pixels =
           to_format(picture.pixels, {.channels = options.format->channels, .dtype = options.format->dtype}, file.path);
@@ -86,7 +122,7 @@ ImageLook look_at_image(const FoundFile& file, const UnlabeledOptions& options, 
 /// Leaves the sound ones.
 void report_faults(std::vector<ImageLook>& looks, bool skips_unreadable, Findings& findings) {
   std::vector<std::string> skipped;
-  for (const auto& [sample, summary, unreadable, misfit] : looks) {
+  for (const auto& [sample, summary, unreadable, misfit, has_few_colors] : looks) {
     if (!misfit.empty()) findings.problems.push_back(misfit);
     if (sample.gaps > 0) findings.warn("{} has {} NaN or infinite pixels, shown as its mean", sample.path, sample.gaps);
     if (unreadable.empty()) continue;
@@ -138,6 +174,7 @@ UnlabeledImages::UnlabeledImages(const fs::path& folder_or_glob, const Unlabeled
   }
 
   Findings findings;
+  remove_unnamed_masks(looks, findings);
   report_faults(looks, reading_.skip_unreadable, findings);
   std::vector<ImageSummary> summaries;
   for (const ImageLook& look : looks) {

@@ -1,4 +1,5 @@
-// A user's images without their labels: found, read and checked. No mask or label file is ever opened.
+// A user's images without their labels: found, read and checked. Masks among them are left out, and never opened
+// if their names give them away.
 #pragma once
 
 #include <memory>

@@ -29,7 +29,7 @@ Models load_models(const std::vector<fs::path>& runs, Compute compute) {
   return models;
 }
 
-Predictor predictor_of(const Models& models, ViewOptions views) {
+Predictor joint_predictor(const Models& models, ViewOptions views) {
   std::vector<Member> members;
   for (const std::shared_ptr<const Model>& model : models) {
     members.push_back({.logits = [model](const Tensor& images) { return model->logits(images); },
@@ -42,8 +42,13 @@ Predictor predictor_of(const Models& models, ViewOptions views) {
 
 }  // namespace
 
+Predictor predictor_of(const Model& model) {
+  const std::shared_ptr<const Model> borrowed(std::shared_ptr<void>(), &model);
+  return joint_predictor({borrowed}, {});
+}
+
 Ensemble::Ensemble(const Models& models, const std::vector<fs::path>& runs, ViewOptions views)
-    : spec_(models.front()->spec()), predictor_(predictor_of(models, views)) {
+    : spec_(models.front()->spec()), predictor_(joint_predictor(models, views)) {
   for (size_t index = 0; index < runs.size(); ++index) runs_.emplace_back(runs[index], models[index]->spec());
 }
 

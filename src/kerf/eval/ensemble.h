@@ -14,6 +14,9 @@ namespace kerf {
 
 class Model;
 
+/// The model must outlive it.
+Predictor predictor_of(const Model& model);
+
 class Ensemble {
  public:
   /// Each of `runs` is a run's folder or a model file. They may differ in architecture, but not in classes or input.

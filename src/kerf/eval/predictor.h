@@ -44,6 +44,8 @@ class Predictor {
   const ViewOptions& views() const { return views_; }
   /// The most images of this size that one call may be given.
   int batch_size(Size size) const;
+  /// Nothing if an image of this size goes through whole.
+  std::optional<Tiling> tiling_for(Size size) const;
 
   /// Hands `sink` the logits of `images`, [N, H, W, C] on either device: all at once on the device, or for a tiled
   /// image in bands on the CPU. It does not wait for the GPU unless it tiles.
@@ -52,7 +54,6 @@ class Predictor {
   Readout read(const Tensor& images, Wanted wanted) const;
 
  private:
-  std::optional<Tiling> tiling_for(Size size) const;
   Size working_size(Size size) const;
   Tensor mean_probabilities(const Tensor& images) const;
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kerf/base/log.h"
-#include "kerf/eval/predictor.h"
+#include "kerf/eval/ensemble.h"
 
 namespace kerf {
 namespace {
@@ -18,29 +18,30 @@ struct Showing {
   std::optional<std::pair<TileSpan, TileSpan>> tile;
 };
 
-void add_tiles(std::vector<Showing>& showings, int image, Size size) {
-  for (const TileSpan& rows : tile_spans(size.height, kDefaultTile)) {
-    for (const TileSpan& columns : tile_spans(size.width, kDefaultTile)) {
+void add_tiles(std::vector<Showing>& showings, int image, Size size, Tiling tiling) {
+  for (const TileSpan& rows : tile_spans(size.height, tiling.side, tiling.shrink)) {
+    for (const TileSpan& columns : tile_spans(size.width, tiling.side, tiling.shrink)) {
       showings.push_back({{image}, std::pair(rows, columns)});
     }
   }
 }
 
 /// In a random order, as neighbouring files are often frames of one scene.
-std::vector<Showing> plan_showings(const ModelSpec& spec, const UnlabeledImages& images, const AdaBnOptions& options) {
+std::vector<Showing> plan_showings(const Model& model, const UnlabeledImages& images, const AdaBnOptions& options) {
   std::vector<int> order(images.size());
   std::iota(order.begin(), order.end(), 0);
   Random(options.seed).fork("adabn").shuffle(order);
 
+  const Predictor predictor = predictor_of(model);
   std::vector<Showing> showings;
   std::map<std::pair<int, int>, size_t> unfilled;  // by size
   for (const int image : order) {
     const Size size = images.samples()[image].size;
-    const Size seen = spec.input_size(size);
-    if (seen.area() > kMostWholePixels && !spec.size) {
-      add_tiles(showings, image, size);
+    if (const std::optional<Tiling> tiling = predictor.tiling_for(size)) {
+      add_tiles(showings, image, size, *tiling);
       continue;
     }
+    const Size seen = model.spec().input_size(size);
     const auto [place, is_new] = unfilled.try_emplace({seen.height, seen.width}, showings.size());
     if (is_new) showings.emplace_back();
     std::vector<int>& batch = showings[place->second].images;
@@ -53,7 +54,7 @@ std::vector<Showing> plan_showings(const ModelSpec& spec, const UnlabeledImages&
 }  // namespace
 
 void adapt_statistics(const Model& model, const UnlabeledImages& images, const AdaBnOptions& options) {
-  const std::vector<Showing> showings = plan_showings(model.spec(), images, options);
+  const std::vector<Showing> showings = plan_showings(model, images, options);
   Progress progress("measuring", std::ssize(showings), "batches");
   std::vector<Tensor> decoded;
   const auto input_of = [&](int64_t index) {

@@ -2,6 +2,8 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/data/held_out.h"
+#include "kerf/eval/ensemble.h"
 #include "kerf/eval/report.h"
 #include "kerf/tensor/pool.h"
 #include "kerf/train/adapt/adabn.h"
@@ -18,9 +20,14 @@ constexpr int kFewestForStatistics = 8;
 UnlabeledImages open_target(const AdaptOptions& options, const StoredRun& source, const ModelSpec& model) {
   DataOptions reading = source.trained_on.options;
   reading.skip_unreadable = options.recipe.skip_unreadable;
-  return UnlabeledImages(options.recipe.images, {.reading = reading,
-                                                 .format = kernels::PixelFormat{model.channels(), model.image_dtype},
-                                                 .cache_bytes = memory_bytes(Device::cpu) / 4});
+  const UnlabeledImages all(options.recipe.images, {.reading = reading,
+                                                    .format = kernels::PixelFormat{model.channels(), model.image_dtype},
+                                                    .cache_bytes = memory_bytes(Device::cpu) / 4});
+  std::set<uint64_t> held_out;
+  for (const auto& [split, digests] : source.trained_on.digests) {
+    if (split != "train") held_out.insert(digests.begin(), digests.end());
+  }
+  return without_held_out(all, held_out);
 }
 
 class Adapter {
@@ -56,7 +63,7 @@ class Adapter {
 
   TrainSummary by_pseudo_labels() {
     if (has_batch_norm(model_) && !recipe_.keep_statistics) measure_statistics();
-    const PseudoLabels labels(predictor(), images_, recipe_.sureness);
+    const PseudoLabels labels(predictor_of(model_), images_, recipe_.sureness);
     note("pseudo-labels:\n{}", labels.table().text());
     require(labels.kept_share() > 0, "no pixel has an entropy below {}. Raise --threshold, or use --keep",
             recipe_.sureness.entropy_below.value_or(0));
@@ -76,12 +83,6 @@ class Adapter {
       warn("the statistics of {} may not hold for others", count_of(images_.size(), "image"));
     }
     adapt_statistics(model_, images_, {recipe_.averaging, *recipe_.batch, *recipe_.seed});
-  }
-
-  Predictor predictor() const {
-    const Member member{.logits = [this](const Tensor& images) { return model_.logits(images); },
-                        .size = model_.spec().size};
-    return {{member}, {model_.spec().classes, model_.spec().multilabel}, model_.compute().device};
   }
 
   TrainSummary fine_tune(const PseudoLabels& labels) const {

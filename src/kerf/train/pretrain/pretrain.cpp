@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kerf/base/log.h"
+#include "kerf/data/held_out.h"
 #include "kerf/eval/report.h"
 #include "kerf/models/weights/pretrained.h"
 #include "kerf/tensor/pool.h"
@@ -106,10 +107,10 @@ TrainSummary pretrain(const PretrainOptions& options) {
   recipe.check();
   RunFolder::check_is_free(options.run);
   const Compute compute = recipe.compute.resolve();
-  const UnlabeledImages images(recipe.images,
-                               {.reading = recipe.reading, .cache_bytes = memory_bytes(Device::cpu) / 4});
+  const UnlabeledImages all(recipe.images, {.reading = recipe.reading, .cache_bytes = memory_bytes(Device::cpu) / 4});
+  const UnlabeledImages images = without_held_out(all);
   recipe.resolve(images);
-  const std::optional<Probe> probe = options.probe.empty() ? std::nullopt : std::optional(Probe(options.probe, images));
+  const std::optional<Probe> probe = options.probe.empty() ? std::nullopt : std::optional(Probe(options.probe, all));
 
   const RunFolder folder(options.run.out);
   RunFolder::check_is_free(options.run);  // another process may have run there while the images were read
