@@ -43,6 +43,12 @@ endif()
 set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-unknown-pragmas)
 # Neither of the last two changes a result; they let loops with sqrt and comparisons vectorise.
 list(APPEND host_options -march=${KERF_CPU_ARCH} -fno-math-errno -fno-trapping-math)
+# Left to itself, g++ copies a pack in two halves on many CPUs, which then stall as they read it whole.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=256 KERF_CAN_MOVE_WHOLE_PACKS)
+if(KERF_CAN_MOVE_WHOLE_PACKS)
+  list(APPEND host_options -mmove-max=256 -mstore-max=256)
+endif()
 set(cuda_options --expt-relaxed-constexpr -Xcompiler=-fopenmp -Xfatbin=-compress-all)
 list(APPEND cuda_options -std=c++20) # CMake 3.25.1, which Debian 12 has, ignores CUDA_STANDARD 20
 list(APPEND cuda_options -DFMT_USE_CONSTEXPR=1) # fmt 9 turns it off under nvcc, but still checks formats with consteval

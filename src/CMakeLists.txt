@@ -63,7 +63,7 @@ else()
 endif()
 
 kerf_layer(data USES kernels)
-target_link_libraries(kerf_data PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb
+target_link_libraries(kerf_data PRIVATE Boost::headers JPEG::JPEG PNG::PNG TIFF::TIFF PkgConfig::exif PkgConfig::stb
                                         PkgConfig::utf8proc)
 
 kerf_layer(eval USES models data)
