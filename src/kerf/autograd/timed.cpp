@@ -1,5 +1,6 @@
 #include "kerf/autograd/timed.h"
 
+#include "kerf/autograd/pending_norm.h"
 #include "kerf/kernels/timeline/timeline.h"
 
 namespace kerf {
@@ -16,8 +17,9 @@ Tape::Backward timed(std::string_view operation, const Tensor& result, std::span
 
   Span span{.operation = operation, .result = result.shape(), .bytes = bytes_in(result)};
   for (const Var& input : inputs) {
-    span.inputs.push_back(input.value().bytes());
-    span.bytes += bytes_in(input.value());
+    const Tensor& read = input.pending() ? input.pending()->saved().x : input.value();  // value() would store it
+    span.inputs.push_back(read.bytes());
+    span.bytes += bytes_in(read);
   }
   const int forward = timeline->end_span(std::move(span));
   return [=, backward = std::move(backward)](const Tensor& dy, std::span<const GradSink> sinks) {
