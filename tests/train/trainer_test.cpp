@@ -172,9 +172,9 @@ TEST(Trainer, TrainsAMethodsOwnLayersAndKeepsThemOutOfTheModelFile) {
   EXPECT_EQ(load_safetensors(folder.best()).tensors.size(), own_tensors);
 }
 
-KERF_TEST_ON_BOTH_DEVICES(Averaging);
+KERF_TEST_ON_BOTH_DEVICES(Trailing);
 
-TEST_P(Averaging, TrailsTheWeightsAndKeepsItsOwnStatistics) {
+TEST_P(Trailing, AModelTrailsTheWeightsAndKeepsItsOwnStatistics) {
   const Model leader({.architecture = "pspnet", .encoder = "resnet18", .classes = {"a"}}, {device(), DType::f32});
   const MovingAverage average(leader);
   leader.parameters().initialize(1);

@@ -62,7 +62,7 @@ std::function<Scores()> validation(const Model& model, const Dataset& data, cons
 }
 
 void recompute_on_first_batches(const Model& model, Batches& batches, int count) {
-  const Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
+  Tensor input = model.new_input(batches.images_per_pass(), batches.options().framing.crop);
   const int passes = batches.options().passes;
   const auto input_of = [&](int64_t turn) {
     const auto pass = static_cast<int>(turn % passes);
