@@ -37,7 +37,7 @@ if(KERF_ONEDNN AND ONEDNN_LIBRARY AND ONEDNN_INCLUDE_DIR)
   set_source_files_properties(kerf/kernels/conv/onednn.cpp PROPERTIES COMPILE_DEFINITIONS KERF_ONEDNN)
   list(APPEND back_ends oneDNN)
 else()
-  message(NOTICE "Building without oneDNN: convolutions on the CPU will be many times slower")
+  message(NOTICE "Building without oneDNN: convolutions will use neither AVX-512 nor the CPU's bf16")
 endif()
 # Only the headers of cuDNN and cuBLAS are needed here. The libraries are loaded when a user asks for them.
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

@@ -286,6 +286,26 @@ TEST_P(Convolutions, SiluIsClose) {
   expect_epilogue({"head", "wide_shortcut"}, {.adds = true, .activation = Activation::silu}, tolerance());
 }
 
+// Each is large along one axis, which the CPU's own kernels then cut into several tasks or rounds.
+TEST(CpuConvolutions, AreExactOnIntegersWhenTheirWorkIsCutUp) {
+  const std::pair<const char*, ConvShape> cases[] = {
+      {"winograd", square({3, 53, 57, 16}, 8, {.taps = 3, .pad = 1})},
+      {"winograd", square({1, 15, 16, 264}, 24, {.taps = 3, .pad = 1})},
+      {"winograd", square({1, 15, 16, 24}, 264, {.taps = 3, .pad = 1})},
+      {"winograd", square({2, 23, 35, 24}, 16, {.taps = 3, .pad = 2, .dilation = 3, .extra_pad = 1})},
+      {"tap_by_tap", square({3, 75, 83, 8}, 8, {.taps = 3, .stride = 2, .pad = 1})},
+      {"tap_by_tap", square({1, 3, 5, 264}, 280, {.taps = 3, .pad = 4, .dilation = 4})}};
+  for (const auto& [name, shape] : cases) {
+    const ConvImplementation& implementation =
+        *std::ranges::find(conv_implementations(), name, &ConvImplementation::name);
+    for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+      ASSERT_TRUE(implementation.supports({pass, shape})) << Shape(shape.input()).text();
+      const Trial trial({pass, shape}, {.integers = true, .adds = true, .has_residual = true});
+      EXPECT_TRUE(is_close(trial.run(implementation), trial.expected(), 0)) << Shape(shape.input()).text();
+    }
+  }
+}
+
 using GpuConvolutions = GpuTest;
 
 TEST_F(GpuConvolutions, RunOnTensorCoresWithinTheirLimits) {

@@ -2,7 +2,6 @@
 
 #include "kerf/autograd/fusion.h"
 #include "kerf/base/error.h"
-#include "kerf/base/log.h"
 #include "kerf/kernels/conv/cudnn.h"
 #include "kerf/kernels/conv/implementations.h"
 #include "kerf/tensor/gpu.h"
@@ -25,9 +24,6 @@ Compute ComputeOptions::resolve() const {
   kernels::use_cudnn(wants_cudnn);
   kernels::allow_hopper_convolutions(kernels != KernelSource::ampere);
   allow_fusions(kernels != KernelSource::unfused);
-  if (chosen == Device::cpu && kernels::onednn_convolutions().empty()) {
-    warn("this kerf was built without oneDNN, so the CPU is many times slower than it could be");
-  }
   const bool has_bf16 = chosen == Device::cuda ? gpu::properties().architecture >= 80 : kernels::cpu_multiplies_bf16();
   const bool is_narrow = precision ? *precision == Precision::bf16 : has_bf16;
   return {chosen, is_narrow ? DType::bf16 : DType::f32};

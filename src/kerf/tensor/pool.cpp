@@ -5,6 +5,8 @@
 #include <atomic>
 #include <new>
 
+#include <sys/mman.h>
+
 #include "kerf/base/error.h"
 #include "kerf/tensor/gpu.h"
 
@@ -27,8 +29,17 @@ Usage& usage(Device device) {
   return by_device[static_cast<int>(device)];
 }
 
+// Touching fresh memory takes a fault for each page, which is a tenth of a short command unless the pages are huge.
+void ask_for_huge_pages(void* block, size_t bytes) {
+  constexpr size_t kHugePage = 2 * kMebibyte;
+  if (std::align(kHugePage, kHugePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
+}
+
 void* system_allocate(Device device, size_t bytes) {
-  return device == Device::cuda ? gpu::allocate(bytes) : ::operator new(bytes, kCacheLine, std::nothrow);
+  if (device == Device::cuda) return gpu::allocate(bytes);
+  void* block = ::operator new(bytes, kCacheLine, std::nothrow);
+  if (block != nullptr) ask_for_huge_pages(block, bytes);
+  return block;
 }
 
 void system_release(Device device, void* block) {

@@ -24,7 +24,7 @@ const std::vector<ConvImplementation>& conv_implementations() {
     add(cudnn_convolutions());
     add(cell_convolutions());
     add(hopper_convolutions());
-    add(onednn_convolutions());
+    add(cpu_convolutions());
     add(mma_convolutions());
     add(tiled_convolutions());
     add(plain_cpu_convolutions());

@@ -1,4 +1,4 @@
-// The CPU's convolutions, on oneDNN 2 or 3.
+// Convolutions on oneDNN 2 or 3, for CPUs with AVX-512.
 #include "kerf/kernels/conv/implementations.h"
 
 #ifdef KERF_ONEDNN
@@ -7,7 +7,7 @@
 
 #include <dnnl.hpp>
 
-#include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/kernels/conv/cpu/widened.h"
 
 namespace kerf::kernels {
 namespace {
@@ -85,7 +85,7 @@ Plan make_plan(const Variant& variant) {
   const ConvShape& shape = variant.problem.shape;
   const ConvPass pass = variant.problem.pass;
   const DType dtype = variant.problem.dtype;
-  // oneDNN picks every layout. On AVX2 its blocked ones halve the weight gradient's time, which pays for the copies.
+  // oneDNN picks every layout. Its blocked ones can halve the weight gradient's time, which pays for the copies.
   const Layout x = layout_of(shape.input(), dtype, Tag::any);
   const Layout y = layout_of(shape.output(), dtype, Tag::any);
   const Layout weights = layout_of(shape.weights(), dtype, Tag::any);
@@ -186,24 +186,6 @@ void execute(const ConvProblem& problem, const ConvTensors& tensors) {
   }
 }
 
-// For a CPU without bf16 instructions. There oneDNN's own conversions take several times as long as the convolution.
-void execute_in_f32(ConvProblem problem, const ConvTensors& tensors) {
-  const auto stand_in = [&](const Tensor& tensor, ConvPass written_by) {
-    if (tensor.dtype() == DType::f32) return tensor;
-    Tensor wide = Tensor::empty(tensor.shape(), DType::f32);
-    if (problem.pass != written_by) scale_into({wide}, tensor);
-    return wide;
-  };
-  const ConvTensors wide{.x = stand_in(tensors.x, ConvPass::input_gradient),
-                         .weights = stand_in(tensors.weights, ConvPass::weight_gradient),
-                         .y = stand_in(tensors.y, ConvPass::forward),
-                         .epilogue = tensors.epilogue};
-  problem.dtype = DType::f32;
-  execute(problem, wide);
-  if (problem.pass == ConvPass::forward) scale_into({tensors.y}, wide.y);
-  if (problem.pass == ConvPass::input_gradient) scale_into({tensors.x, tensors.accumulate}, wide.x);
-}
-
 void run(const ConvProblem& problem, ConvTensors tensors) {
   // oneDNN adds only what lies in its own result already, and putting a residual there is as much a pass as adding it.
   ConvEpilogue afterwards;
@@ -211,19 +193,29 @@ void run(const ConvProblem& problem, ConvTensors tensors) {
     afterwards = {.residual = tensors.epilogue.residual, .activation = tensors.epilogue.activation};
     tensors.epilogue = {.bias = tensors.epilogue.bias};
   }
-  if (problem.dtype == DType::bf16 && !cpu_multiplies_bf16()) {
-    execute_in_f32(problem, tensors);
-  } else {
+  if (cpu_multiplies_bf16()) {
     execute(problem, tensors);
+  } else {
+    run_widened(problem, tensors, execute);  // oneDNN's own conversions take several times as long as the convolution
   }
   apply_epilogue(afterwards, tensors.y);
 }
 
+bool cpu_has(dnnl::cpu_isa instructions) {
+  const auto needed = static_cast<unsigned>(instructions);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
+}
+
 }  // namespace
 
-bool cpu_multiplies_bf16() {
-  const auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
+bool cpu_multiplies_bf16() { return cpu_has(dnnl::cpu_isa::avx512_core_bf16); }
+
+bool prefers_onednn() {
+#ifdef __SANITIZE_ADDRESS__
+  return true;  // instrumented, ours are too slow to train with; their own tests still run
+#else
+  return cpu_has(dnnl::cpu_isa::avx512_core);
+#endif
 }
 
 std::vector<ConvImplementation> onednn_convolutions() {
@@ -237,6 +229,7 @@ std::vector<ConvImplementation> onednn_convolutions() {
 namespace kerf::kernels {
 
 bool cpu_multiplies_bf16() { return false; }
+bool prefers_onednn() { return false; }
 std::vector<ConvImplementation> onednn_convolutions() { return {}; }
 
 }  // namespace kerf::kernels

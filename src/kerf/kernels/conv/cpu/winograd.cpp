@@ -1,0 +1,202 @@
+// A 3x3 convolution as 36 matrix products, between transformed patches and transformed filters. The filters are
+// transformed in every call: reading them at four times their size from memory would take about as long.
+#include <algorithm>
+#include <optional>
+
+#include "kerf/base/parallel.h"
+#include "kerf/kernels/conv/cpu/passes.h"
+#include "kerf/kernels/conv/cpu/winograd_tiles.h"
+#include "kerf/kernels/conv/epilogue.cuh"
+#include "kerf/kernels/matrix/product.h"
+
+namespace kerf::kernels {
+namespace winograd {
+namespace {
+
+// The transformed filters of up to 16 of the target's channels: a panel for each place.
+class FilterPanels {
+ public:
+  FilterPanels(const Filtering& filtering, const TapMatrices& weights, Stretch channels)
+      : channels_(channels), panels_(kPlaces, filtering.source.nhwc().c * kPanelColumns) {
+    for (const Stretch depth : cut_evenly(filtering.source.nhwc().c, kDepthAtOnce, kPack)) {
+      alignas(64) TapPanels taps;
+      for (int tap = 0; tap < kTaps * kTaps; ++tap) {
+        if (filtering.is_forward) {
+          transpose_to_panel(weights[tap].rows(channels).only_columns(depth), taps[tap]);
+        } else {
+          copy_to_panel(weights[kTaps * kTaps - 1 - tap].rows(depth).only_columns(channels), taps[tap]);
+        }
+      }
+      transform_taps(taps, depth);
+    }
+  }
+
+  Stretch channels() const { return channels_; }
+  const float* operator[](int place) const { return panels_.view()[place]; }
+
+ private:
+  static constexpr int kDepthAtOnce = 128;
+  using TapPanels = float[kTaps * kTaps][(kDepthAtOnce + 1) * kPanelColumns];  // an odd number of cache lines each
+
+  void transform_taps(const TapPanels& taps, Stretch depth) {
+    for (int at = 0; at < depth.count * kPanelColumns; at += kPack) {
+      if (at % kPanelColumns >= channels_.count) continue;
+      const PlaceMatrices::Element places{panels_.view()[0] + depth.first * kPanelColumns + at, panels_.pitch()};
+      transform<kOfFilter>([&](int row, int column) { return lanes_at(&taps[row * kTaps + column][at]); },
+                           [&](int row, int column, const Lanes& value) { places(row, column) = value; });
+    }
+  }
+
+  Stretch channels_;
+  ScratchMatrix panels_;
+};
+
+// The transformed patches of some tiles.
+struct PatchBlock {
+  PatchBlock(const Filtering& filtering, const Tiles& all, Stretch some)
+      : tiles(some), places(some.count, filtering.source.nhwc().c) {
+    transform_patches(all, {filtering.source, some, {0, filtering.source.nhwc().c}}, places);
+  }
+
+  Stretch tiles;
+  PlaceMatrices places;
+};
+
+void store_tiles(const Filtering& filtering, const Tiles& tiles, const MapPart& part, const PlaceMatrices& products) {
+  const PackEpilogue<float> epilogue(filtering.accumulates ? ConvEpilogue{.residual = part.map} : filtering.epilogue);
+  const Nhwc shape = part.map.nhwc();
+  const Size spacing = tiles.spacing();
+  float* const target = part.map.data<float>();
+  for (int tile = 0; tile < part.tiles.count; ++tile) {
+    const Tiles::Corner corner = tiles.tile(part.tiles.first + tile);
+    const int rows = std::min(kTile, ceil_div(shape.h - corner.y, spacing.height));
+    const int columns = std::min(kTile, ceil_div(shape.w - corner.x, spacing.width));
+    for (int channel = part.channels.first; channel < part.channels.end(); channel += kPack) {
+      Pack results[kTile][kTile];
+      transform<kToResults>(products.element(tile, channel - part.channels.first),
+                            [&](int row, int column, const Lanes& sum) { results[row][column].lanes = sum / kScale; });
+      for (int row = 0; row < rows; ++row) {
+        int64_t at = shape.offset(corner.image, corner.y + row * spacing.height, corner.x) + channel;
+        for (int column = 0; column < columns; ++column, at += spacing.width * shape.c) {
+          store(target + at, epilogue(results[row][column], at, channel));
+        }
+      }
+    }
+  }
+}
+
+void filter_tiles(const Filtering& filtering, const Tiles& tiles, const PatchBlock& patches,
+                  const FilterPanels& filters) {
+  constexpr int kDepth = 256;
+  const int count = patches.tiles.count;
+  const PlaceMatrices products(count, filters.channels().count);
+  const std::vector<Stretch> depths = cut_evenly(filtering.source.nhwc().c, kDepth, kPack);
+  for (int place = 0; place < kPlaces; ++place) {
+    for (const Stretch depth : depths) {
+      multiply_by_panel(patches.places.at(place, count).only_columns(depth),
+                        filters[place] + depth.first * kPanelColumns,
+                        {products.at(place, count), /*accumulate=*/depth.first > 0});
+    }
+  }
+  store_tiles(filtering, tiles, {filtering.target, patches.tiles, filters.channels()}, products);
+}
+
+// Calls meet(kept, passing) for all pairs. The kept ones are made first, and each passing one by the task that uses it.
+template <class MakeKept, class MakePassing, class Meet>
+void meet_all(const std::vector<Stretch>& kept_parts, MakeKept make_kept, const std::vector<Stretch>& passing_parts,
+              MakePassing make_passing, Meet meet) {
+  std::vector<std::optional<std::invoke_result_t<MakeKept, Stretch>>> kept(kept_parts.size());
+  parallel_tasks(std::ssize(kept), [&](int64_t index) { kept[index] = make_kept(kept_parts[index]); });
+  parallel_tasks(std::ssize(passing_parts), [&](int64_t index) {
+    const auto passing = make_passing(passing_parts[index]);
+    for (const auto& one : kept) meet(*one, passing);
+  });
+}
+
+void store_gradient(const GradientShare& share, const PlaceMatrices& sums) {
+  for (int filter = 0; filter < share.filters.count; ++filter) {
+    float* taps[kTaps * kTaps];
+    for (int tap = 0; tap < kTaps * kTaps; ++tap) taps[tap] = share.of_tap(tap)[filter];
+    for (int channel = 0; channel < share.channels.count; channel += kPack) {
+      transform<kToFilterGradient>(sums.element(filter, channel), [&](int row, int column, const Lanes& sum) {
+        lanes_at(taps[row * kTaps + column] + channel) = sum / kScale;
+      });
+    }
+  }
+}
+
+// Of an axis's pairs of an output and a tap, how many lie inside the input.
+int64_t links_along(const ConvAxis& axis) {
+  int64_t links = 0;
+  for (int tap = 0; tap < axis.taps; ++tap) {
+    const int offset = tap * axis.dilation - axis.pad;
+    links += std::max(std::min(axis.outputs(), axis.size - offset) - std::max(-offset, 0), 0);
+  }
+  return links;
+}
+
+}  // namespace
+}  // namespace winograd
+
+void filter_by_winograd(const Filtering& filtering) {
+  using namespace winograd;
+  constexpr int kMostKeptTiles = 160;
+  const Tiles tiles(filtering.shape, filtering.is_forward);
+  const TapMatrices weights(filtering.weights.data<float>(), filtering.shape.weights());
+  const std::vector<Stretch> panels = cut_evenly(filtering.target.nhwc().c, kPanelColumns, kPanelColumns);
+  const auto filters_of = [&](Stretch channels) { return FilterPanels(filtering, weights, channels); };
+  const auto patches_of = [&](Stretch some) { return PatchBlock(filtering, tiles, some); };
+  const auto filter = [&](const FilterPanels& filters, const PatchBlock& patches) {
+    filter_tiles(filtering, tiles, patches, filters);
+  };
+
+  // The smaller of the two operands is kept whole, and the other passes through the cache.
+  const int tiles_at_once = (filtering.source.nhwc().c <= 64 ? 4 : 8) * kStripRows;
+  const std::vector<Stretch> blocks = cut_evenly(tiles.count(), tiles_at_once, kStripRows);
+  if (tiles.count() <= std::min(filtering.target.nhwc().c, kMostKeptTiles)) {
+    meet_all(blocks, patches_of, panels, filters_of,
+             [&](const PatchBlock& patches, const FilterPanels& filters) { filter(filters, patches); });
+  } else {
+    meet_all(panels, filters_of, blocks, patches_of, filter);
+  }
+}
+
+void weight_gradient_by_winograd(const ConvShape& shape, const ConvTensors& tensors) {
+  using namespace winograd;
+  constexpr int kTilesAtOnce = 64;
+  const Tiles tiles(shape, /*is_forward=*/true);
+  const ShareSizes sizes{
+      .items = tiles.count(), .fewest_items = 4 * kTilesAtOnce, .most_filters = 128, .most_channels = 128};
+  sum_gradient_shares(tensors.weights.view(shape.weights()), sizes, [&](const GradientShare& share) {
+    const PlaceMatrices patches(kTilesAtOnce, share.channels.count);
+    const PlaceMatrices gradients(kTilesAtOnce, share.filters.count);
+    const PlaceMatrices sums(share.filters.count, share.channels.count);
+    for (const Stretch part : cut_evenly(share.items.count, kTilesAtOnce)) {
+      const Stretch some{share.items.first + part.first, part.count};
+      transform_patches(tiles, {tensors.x.view(shape.input()), some, share.channels}, patches);
+      transform_result_gradients(tiles, {tensors.y.view(shape.output()), some, share.filters}, gradients);
+      for (int place = 0; place < kPlaces; ++place) {
+        multiply_transposed_by(gradients.at(place, some.count), patches.at(place, some.count),
+                               {sums.at(place, share.filters.count), /*accumulate=*/part.first > 0});
+      }
+    }
+    store_gradient(share, sums);
+  });
+}
+
+bool winograd_pays(const ConvShape& shape) {
+  using namespace winograd;
+  const auto suits = [](const ConvAxis& axis) { return axis.taps == kTaps && axis.stride == 1; };
+  constexpr int64_t kMostPairs = 1 << 20;  // whose transformed filters take 144 MiB
+  const int64_t pairs = int64_t{shape.channels} * shape.filters;
+  if (!suits(shape.y) || !suits(shape.x) || pairs > kMostPairs) return false;
+
+  // In the time of one product.
+  constexpr int64_t kToTransformAChannel = 300;
+  constexpr int64_t kToTransformAFilter = 300;
+  const int64_t per_tile = kPlaces * pairs + kToTransformAChannel * (shape.channels + shape.filters);
+  const int64_t transformed = Tiles(shape, /*is_forward=*/true).count() * per_tile + kToTransformAFilter * pairs;
+  return transformed < shape.batch * links_along(shape.y) * links_along(shape.x) * pairs;
+}
+
+}  // namespace kerf::kernels
