@@ -5,6 +5,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/timeline/timeline.h"
 #include "kerf/tensor/ranks.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -80,7 +81,7 @@ void Batches::select(int64_t step) {
     views[i].image = stored[i].image;
     views[i].mask = stored[i].mask;
   }
-  views_.upload(std::as_bytes(std::span(views)));
+  upload_values(views_, views);
 }
 
 Tensor Batches::render(const Tensor& normalization, const Tensor& input, int pass) const {

@@ -1,6 +1,7 @@
 #include "kerf/train/moving_average.h"
 
 #include "kerf/kernels/optim/follow.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -20,10 +21,7 @@ void MovingAverage::start() const {
   follow(Statistics::averaged);
 }
 
-void MovingAverage::select(double momentum) const {
-  const auto narrowed = static_cast<float>(momentum);
-  momentum_.upload(std::as_bytes(std::span(&narrowed, 1)));
-}
+void MovingAverage::select(double momentum) const { upload_value(momentum_, static_cast<float>(momentum)); }
 
 void MovingAverage::update() const { follow(statistics_); }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kerf/tensor/upload.h"
+
 namespace kerf {
 namespace {
 
@@ -30,7 +32,7 @@ void Optimizer::select(int64_t step) const {
   const auto correction = [&](double beta) { return static_cast<float>(1 / (1 - std::pow(beta, step + 1))); };
   const kernels::StepRates rates{static_cast<float>(schedule().rate(step)), static_cast<float>(momentum),
                                  correction(momentum), correction(kernels::kSecondBeta)};
-  rates_.upload(std::as_bytes(std::span(&rates, 1)));
+  upload_value(rates_, rates);
 }
 
 void Optimizer::update() const {

@@ -4,6 +4,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/tensor/ranks.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -44,8 +45,7 @@ void Trainer::start() const {
 }
 
 void Trainer::step(int64_t number) {
-  const uint64_t noise_seed = noise_.fork(number).bits();
-  parameters_->mode().noise_seed.upload(std::as_bytes(std::span(&noise_seed, 1)));
+  upload_value(parameters_->mode().noise_seed, noise_.fork(number).bits());
   method_->select(number);
   optimizer_.select(number);
   if (std::exchange(phase_, method_->phase()) != method_->phase()) {

@@ -21,12 +21,23 @@ struct TeamRow {
     for (int column = team.member(); column < columns; column += Team::kSize) visit(column);
   }
 
-  /// Gives every member the mean over all lanes of term(column), a Pack.
+  /// Gives every member the sum over all lanes of term(column), a Pack.
   template <class Term>
-  KERF_HOST_DEVICE float mean(Term term) const {
+  KERF_HOST_DEVICE float sum(Term term) const {
     Pack sums{};
     each([&](int column) { sums = sums + term(column); });
-    return team.total(sum_of_lanes(sums)) / static_cast<float>(columns * kPack);
+    return team.total(sum_of_lanes(sums));
+  }
+
+  template <class Term>
+  KERF_HOST_DEVICE float mean(Term term) const {
+    return sum(term) / static_cast<float>(columns * kPack);
+  }
+
+  /// Of two vectors as long as the row.
+  template <class A, class B>
+  KERF_HOST_DEVICE float dot(const A* a, const B* b) const {
+    return sum([&](int column) { return load(a + column * kPack) * load(b + column * kPack); });
   }
 };
 

@@ -11,16 +11,10 @@
 namespace kerf::kernels {
 namespace {
 
-template <class Row, class A, class B>
-KERF_HOST_DEVICE float row_dot(const Row& row, const A* a, const B* b) {
-  const float mean = row.mean([&](int pack) { return load(a + pack * kPack) * load(b + pack * kPack); });
-  return mean * static_cast<float>(row.columns * kPack);
-}
-
 template <class Row, class T>
 KERF_HOST_DEVICE float inverse_length(const Row& row, const T* vector) {
   constexpr float kShortest = 1e-12f;
-  return 1 / fmaxf(sqrtf(row_dot(row, vector, vector)), kShortest);
+  return 1 / fmaxf(sqrtf(row.dot(vector, vector)), kShortest);
 }
 
 template <class T>
@@ -47,7 +41,7 @@ struct UnitLengthGradient {
   KERF_HOST_DEVICE void operator()(const Row& row) const {
     const int64_t start = row.index * row.columns * kPack;
     const float scale = inverse_length(row, x + start);
-    const float along = row_dot(row, x + start, dy + start) * scale * scale;
+    const float along = row.dot(x + start, dy + start) * scale * scale;
     row.each([&](int pack) {
       const int64_t at = start + pack * kPack;
       dx.write(at, scale * (load(dy + at) - along * load(x + at)));

@@ -104,11 +104,11 @@ struct MeasurePairs {
     const auto c = static_cast<int>(anchor / kAnchors);
     Pair pair{};
     if (row.index % kPairs == 0) {
-      pair.cosine = dot(row, in.unit(anchor), in.positive(c));
+      pair.cosine = row.dot(in.unit(anchor), in.positive(c));
     } else {
       const int held = in.rings.held(c);
       pair.slot = in.rings.slot(c, in.rings.entered[c] - held + draws.of(row.index).below(held));
-      pair.cosine = dot(row, in.unit(anchor), in.rings.vector(pair.slot));
+      pair.cosine = row.dot(in.unit(anchor), in.rings.vector(pair.slot));
     }
     if (row.is_leader()) in.pairs[row.index] = pair;
   }

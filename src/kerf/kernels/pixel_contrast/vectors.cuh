@@ -34,16 +34,10 @@ struct Rings {
   KERF_HOST_DEVICE bf16* vector(int slot) const { return vectors + int64_t{slot} * width; }
 };
 
-template <class Row, class A, class B>
-KERF_HOST_DEVICE float dot(const Row& row, const A* a, const B* b) {
-  const float mean = row.mean([&](int pack) { return load(a + pack * kPack) * load(b + pack * kPack); });
-  return mean * static_cast<float>(row.columns * kPack);
-}
-
 /// Gives the factor that brought the vector to a length of 1.
 template <class Row, class From, class To>
 KERF_HOST_DEVICE float copy_as_unit(const Row& row, const From* from, To* to) {
-  const float factor = 1 / fmaxf(sqrtf(dot(row, from, from)), 1e-8f);
+  const float factor = 1 / fmaxf(sqrtf(row.dot(from, from)), 1e-8f);
   row.each([&](int pack) { store(to + pack * kPack, factor * load(from + pack * kPack)); });
   return factor;
 }

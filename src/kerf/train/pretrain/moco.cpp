@@ -4,6 +4,7 @@
 #include "kerf/autograd/map_ops.h"
 #include "kerf/autograd/rank_ops.h"
 #include "kerf/tensor/ranks.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -74,7 +75,7 @@ void MoCo::select(int64_t step) {
   std::vector<ContrastPairing> pairings;
   for (const int i : own_places(batch))
     pairings.push_back({.positive = places[i], .first_skipped = 0, .skipped = batch});
-  pairings_.upload(std::as_bytes(std::span(pairings)));
+  upload_values(pairings_, pairings);
   key_encoder_.select(options_.key_momentum);
 }
 

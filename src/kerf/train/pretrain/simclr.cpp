@@ -2,6 +2,7 @@
 
 #include "kerf/autograd/contrast_ops.h"
 #include "kerf/autograd/rank_ops.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -19,7 +20,7 @@ Tensor pair_views(int batch, Device device) {
     pairings.push_back({.positive = (view + batch) % (2 * batch), .first_skipped = view, .skipped = 1});
   }
   Tensor tensor = Tensor::empty({std::ssize(pairings), sizeof(ContrastPairing)}, DType::u8, device);
-  tensor.upload(std::as_bytes(std::span(pairings)));
+  upload_values(tensor, pairings);
   return tensor;
 }
 
