@@ -69,7 +69,7 @@ TEST_F(TrainUnlabeled, LeavesOutHeldOutImagesAndMasks) {
 
   const Outcome outcome = run_kerf(train("run", "cct") + Words{"--epochs", "1"});
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("warning: leaving out 2 unlabelled images found among the validation or test"));
+  EXPECT_THAT(outcome.err, HasSubstr("warning: leaving out 2 validation or test images"));
   EXPECT_THAT(outcome.err, HasSubstr("as few colours as a mask: innocent.png"));
   EXPECT_THAT(outcome.err, HasSubstr("cct on 6 unlabelled images"));
 

@@ -4,11 +4,11 @@
 
 #include <gmock/gmock.h>
 
-#include "kerf/tensor/pool.h"
 #include "kerf/train/semi/cct.h"
 #include "kerf/train/semi/u2pl.h"
 #include "kerf/train/trainer.h"
 
+#include "support/memory_growth.h"
 #include "support/number_lines.h"
 #include "support/seeded.h"
 
@@ -203,17 +203,27 @@ TEST(Semi, U2plLearnsNothingOfPadding) {
 // Sizes that depend on the data, such as the number of reliable pixels, would make the pool grow.
 TEST(Semi, HoldsItsMemoryFlat) {
   for (const SemiMethod method : {SemiMethod::cct, SemiMethod::u2pl}) {
-    SemiRun run({.method = method, .steps_per_epoch = 8});
-    Pool::current(Device::cpu)->trim();
-    // With this much held, any growth is a new peak, whatever ran before.
-    const Tensor ballast = Tensor::empty({static_cast<int64_t>(Pool::peak_bytes(Device::cpu))}, DType::u8);
-    size_t settled = 0;
-    for (int step = 8; step < 16; ++step) {
-      run.trainer.step(step);
-      if (step == 9) settled = Pool::peak_bytes(Device::cpu);
-    }
-    EXPECT_EQ(Pool::peak_bytes(Device::cpu), settled) << to_text(method);
+    SemiRun run({.method = method, .steps_per_epoch = 20});
+    const auto steps = [&](int first, int end) {
+      for (int step = first; step < end; ++step) run.trainer.step(step);
+    };
+    EXPECT_EQ(memory_growth([&] { steps(20, 22); }, [&] { steps(22, 50); }), 0) << to_text(method);
   }
+}
+
+TEST(Semi, FitsItsStartToTheRunsLength) {
+  const auto supervised_epochs = [](int epochs, int steps_per_epoch) {
+    return SemiOptions{.unlabeled = ".", .method = SemiMethod::u2pl}
+        .resolved(epochs, steps_per_epoch)
+        .supervised_epochs;
+  };
+  EXPECT_EQ(supervised_epochs(80, 570), 1) << "as in the paper";
+  EXPECT_EQ(supervised_epochs(100, 50), 10);
+  EXPECT_EQ(supervised_epochs(15, 20), 5);
+  EXPECT_EQ(supervised_epochs(2, 20), 1);
+  EXPECT_EQ(supervised_epochs(1, 20), 0);
+  const SemiOptions cct{.unlabeled = ".", .method = SemiMethod::cct};
+  EXPECT_EQ(cct.resolved(5, 100).ramp_epochs, 0.5);
 }
 
 // EfficientNet rounds sizes down, and these three have a second head or full-size maps of their own.

@@ -5,14 +5,15 @@
 
 #include "kerf/data/image_file.h"
 #include "kerf/models/decoders/encoder_alone.h"
-#include "kerf/tensor/pool.h"
 #include "kerf/train/adapt/adabn.h"
+#include "kerf/train/adapt/adapt.h"
 #include "kerf/train/adapt/pseudo_labels.h"
 #include "kerf/train/pretrain/moco.h"
 #include "kerf/train/pretrain/probe.h"
 #include "kerf/train/pretrain/simclr.h"
 #include "kerf/train/trainer.h"
 
+#include "support/memory_growth.h"
 #include "support/support.h"
 
 namespace kerf {
@@ -117,10 +118,10 @@ TEST(Pretraining, TakesNoMoreMemoryAfterItsFirstSteps) {
   for (const bool is_moco : {false, true}) {
     ShortPretraining run({}, is_moco);
     run.start();
-    for (int step = 0; step < 2; ++step) run.trainer.step(step);
-    const size_t peak = Pool::peak_bytes(Device::cpu);
-    for (int step = 2; step < 5; ++step) run.trainer.step(step);
-    EXPECT_EQ(Pool::peak_bytes(Device::cpu), peak);
+    const auto steps = [&](int first, int end) {
+      for (int step = first; step < end; ++step) run.trainer.step(step);
+    };
+    EXPECT_EQ(memory_growth([&] { steps(0, 2); }, [&] { steps(2, 8); }), 0);
   }
 }
 
@@ -137,16 +138,27 @@ TEST(Probe, LetsTheNearestOtherRowsVote) {
 
 // ---- Adapting ----
 
-TEST(AdaBn, PoolsEveryImageOnceWhateverItsSize) {
-  const TemporaryFolder folder;
-  const UnlabeledImages images = noise_images(folder, {{32, 32}, {24, 40}, {32, 32}, {32, 32}, {17, 21}});
-  const Model model({.architecture = "pspnet", .encoder = "resnet18", .classes = {"a", "b"}}, {});
+/// Its first filter gives the red of every other pixel of every other row, as it is.
+Model model_that_sees_red(int shrink = 1) {
+  Model model({.architecture = "pspnet", .encoder = "resnet18", .classes = {"a", "b"}, .shrink = shrink}, {});
   model.parameters().initialize(1);
-  // The first filter gives every other pixel of every other row, as it is.
   const nn::Parameter& filters = *model.parameters().find("encoder.conv1.weight");
   const Tensor weights = Tensor::zeros(filters.spec().shape, DType::f32);
   weights.span<float>()[7 * 7 / 2] = 1;
   filters.assign(weights);
+  return model;
+}
+
+double normalized_red(double value) { return (value - 123.675) / 58.395; }
+
+double first_statistic(const Model& model, const std::string& name) {
+  return to_doubles(model.parameters().find("encoder.bn1.running_" + name)->values()).front();
+}
+
+TEST(AdaBn, PoolsEveryImageOnceWhateverItsSize) {
+  const TemporaryFolder folder;
+  const UnlabeledImages images = noise_images(folder, {{32, 32}, {24, 40}, {32, 32}, {32, 32}, {17, 21}});
+  const Model model = model_that_sees_red();
   adapt_statistics(model, images, {.batch = 2});
 
   Doubles reds;
@@ -154,7 +166,7 @@ TEST(AdaBn, PoolsEveryImageOnceWhateverItsSize) {
     const Tensor image = images.image(i);
     for (int y = 0; y < image.nhwc().h; y += 2) {
       for (int x = 0; x < image.nhwc().w; x += 2) {
-        reds.push_back((image.span<uint8_t>()[image.nhwc().offset(0, y, x)] - 123.675) / 58.395);
+        reds.push_back(normalized_red(image.span<uint8_t>()[image.nhwc().offset(0, y, x)]));
       }
     }
   }
@@ -162,8 +174,46 @@ TEST(AdaBn, PoolsEveryImageOnceWhateverItsSize) {
   double variance = 0;
   for (const double red : reds) mean += red / static_cast<double>(reds.size());
   for (const double red : reds) variance += std::pow(red - mean, 2) / static_cast<double>(reds.size() - 1);
-  EXPECT_NEAR(to_doubles(model.parameters().find("encoder.bn1.running_mean")->values())[0], mean, 1e-5);
-  EXPECT_NEAR(to_doubles(model.parameters().find("encoder.bn1.running_var")->values())[0], variance, 1e-5);
+  EXPECT_NEAR(first_statistic(model, "mean"), mean, 1e-5);
+  EXPECT_NEAR(first_statistic(model, "var"), variance, 1e-5);
+}
+
+// Its two halves are black and grey, so no tile at either end has the statistics of the whole.
+TEST(AdaBn, PoolsTheTilesOfAHugeImage) {
+  constexpr Size kStrip{16384, 520};
+  static_assert(kStrip.area() > kMostWholePixels);
+  const TemporaryFolder folder;
+  const Tensor strip = Tensor::zeros({kStrip.height, kStrip.width, 1}, DType::u8);
+  strip.slice(0, kStrip.height / 2).fill_bytes(200);
+  write_file(folder / "strip.png", encode_png(strip));
+  const UnlabeledImages images(folder.path(), {.format = kernels::PixelFormat{3, DType::u8}});
+  const Model model = model_that_sees_red(/*shrink=*/8);
+  adapt_statistics(model, images, {});
+
+  // Where tiles overlap, pixels count twice, and the last tile is shorter.
+  EXPECT_NEAR(first_statistic(model, "mean"), normalized_red(100), 0.1);
+  EXPECT_NEAR(std::sqrt(first_statistic(model, "var")), normalized_red(200) - normalized_red(100), 0.02);
+}
+
+TEST(Adapting, TakesNoMoreMemoryForMoreBatches) {
+  const TemporaryFolder folder;
+  const UnlabeledImages images = noise_images(folder, std::vector<Size>(16, {16, 16}));
+  const Model model = model_that_sees_red();
+  const auto measure = [&](const UnlabeledImages& some) { adapt_statistics(model, some, {.batch = 2}); };
+  EXPECT_EQ(memory_growth([&] { measure(images.only(std::vector{0, 1, 2, 3})); }, [&] { measure(images); }), 0);
+
+  const TemporaryFolder runs;
+  save_safetensors(runs / "model.safetensors", model.to_file());
+  const auto fine_tune = [&](int epochs) {
+    adapt({.recipe = {.source = runs / "model.safetensors",
+                      .images = folder.path(),
+                      .method = Adaptation::pseudo,
+                      .batch = 2,
+                      .epochs = epochs,
+                      .compute = {.device = "cpu"}},
+           .run = {.out = runs / std::to_string(epochs)}});
+  };
+  EXPECT_EQ(memory_growth([&] { fine_tune(2); }, [&] { fine_tune(6); }), 0);
 }
 
 /// Class 2 is rare and unsure.

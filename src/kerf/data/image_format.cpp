@@ -93,6 +93,10 @@ ImageFormat common_format(std::span<const ImageSummary> images, Findings& findin
   return format;
 }
 
+double value_range(const ImageFormat& format) {
+  return format.dtype == DType::u8 ? 255 : 4 * std::ranges::min(format.deviation);
+}
+
 Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::path& path) {
   const bool can_widen = picture.dtype() == DType::u8 && format.dtype == DType::u16;
   require(picture.dtype() == format.dtype || can_widen,

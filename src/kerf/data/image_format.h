@@ -24,6 +24,10 @@ uint64_t digest_of_picture(const Tensor& pixels);
 /// Images that cannot be brought to the format of the rest become problems.
 ImageFormat common_format(std::span<const ImageSummary> images, Findings& findings);
 
+/// From black to white. Deeper images than 8 bits rarely use their whole range, so theirs is taken from the spread of
+/// their narrowest channel.
+double value_range(const ImageFormat& format);
+
 /// An Error that names `path` if the picture does not fit.
 Tensor to_format(const Tensor& picture, const ImageFormat& format, const fs::path& path);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
@@ -10,44 +9,16 @@
 #include "kerf/base/parallel.h"
 #include "kerf/base/random.h"
 #include "kerf/base/run_files.h"
-#include "kerf/base/text.h"
 #include "kerf/data/image_format.h"
-#include "kerf/data/layouts/names.h"
+#include "kerf/data/mask_signs.h"
 #include "kerf/data/picture.h"
 #include "kerf/data/pixel_cache.h"
 
 namespace kerf {
 namespace {
 
-bool has_mask_name(const fs::path& file) { return parse_name(file.stem().native()).role == Role::mask; }
-
-/// The innermost folder that tells decides, as in crack_segmentation/images/.
-bool is_in_mask_folder(const fs::path& file) {
-  constexpr std::string_view kOfVocAndCityscapes[] = {"segmentationclass", "segmentationobject", "gtfine", "gtcoarse"};
-  Role role = Role::none;
-  for (const fs::path& folder : file.parent_path()) {
-    const std::string name = lowercase(folder.native());
-    if (const Role own = parse_name(name).role; own != Role::none) role = own;
-    if (name == "jpegimages" || name == "leftimg8bit") role = Role::image;
-    if (std::ranges::any_of(kOfVocAndCityscapes, [&](auto start) { return name.starts_with(start); }))
-      role = Role::mask;
-  }
-  return role == Role::mask;
-}
-
-/// Of files that differ only in their extensions, all but the likeliest to be the image.
-std::set<fs::path> outranked_twins(const std::vector<FoundFile>& files) {
-  std::vector<fs::path> names(files.size());
-  std::ranges::transform(files, names.begin(), &FoundFile::name);
-  std::ranges::stable_sort(names, {}, mask_rank);
-  std::set<fs::path> stems;
-  std::set<fs::path> twins;
-  for (const fs::path& name : names) {
-    const fs::path stem = name.parent_path() / without_image_extension(name.stem().native());
-    if (!stems.insert(stem).second && mask_rank(name) > 0) twins.insert(name);
-  }
-  return twins;
-}
+/// A file with no more colours than this is a mask, if it is named after an image with more.
+constexpr int kMostColorsOfNamedMask = 40;
 
 /// A run may lie among the images, even the one that is being resumed.
 bool is_picture_of_a_run(const FoundFile& file) {
@@ -61,37 +32,27 @@ struct ImageLook {
   ImageSummary summary;
   std::string unreadable;
   std::string misfit;
-  bool has_few_colors = false;
+  int colors = 0;  ///< as far as they tell a mask
 };
 
-bool is_as_flat_as_a_mask(const Tensor& picture) {
-  constexpr size_t kMostMaskColors = 40;
-  const std::string_view bytes(reinterpret_cast<const char*>(picture.bytes()), picture.byte_count());
-  const size_t pixel_bytes = picture.nhwc().c * size_of(picture.dtype());
-  std::unordered_set<std::string_view> colors;
-  for (size_t at = 0; at < bytes.size() && colors.size() <= kMostMaskColors; at += pixel_bytes) {
-    colors.insert(bytes.substr(at, pixel_bytes));
-  }
-  return colors.size() <= kMostMaskColors;
-}
-
-/// For masks that no word gives away, such as a_L.png: they have few colours, and are named after an image with many.
-void remove_unnamed_masks(std::vector<ImageLook>& looks, Findings& findings) {
+/// For the masks that a listing does not give away.
+void remove_flat_files(std::vector<ImageLook>& looks, int mask_colors, Findings& findings) {
   std::set<std::string> photographs;
   for (const ImageLook& look : looks) {
-    if (look.unreadable.empty() && !look.has_few_colors) photographs.insert(look.sample.path.stem());
+    if (look.colors > kMostColorsOfNamedMask) photographs.insert(look.sample.path.stem());
   }
-  std::vector<std::string> masks;
-  std::erase_if(looks, [&](const ImageLook& look) {
+  const auto is_photograph = [&](const std::string& stem) { return photographs.contains(stem); };
+  const auto is_mask = [&](const ImageLook& look) {
+    if (!look.unreadable.empty()) return false;
     const std::string stem = look.sample.path.stem();
-    for (size_t end = stem.size(); look.has_few_colors && end != std::string::npos && end > 0;
-         end = stem.find_last_of(kNameSeparators, end - 1)) {
-      if (!photographs.contains(stem.substr(0, end))) continue;
-      masks.push_back(look.sample.name);
-      return true;
-    }
-    return false;
-  });
+    const bool is_named_after_one = is_photograph(stem) || std::ranges::any_of(namesakes_of(stem), is_photograph);
+    return look.colors <= mask_colors || (look.colors <= kMostColorsOfNamedMask && is_named_after_one);
+  };
+  std::vector<std::string> masks;
+  for (const ImageLook& look : looks) {
+    if (is_mask(look)) masks.push_back(look.sample.name);
+  }
+  std::erase_if(looks, is_mask);
   if (masks.empty()) return;
   findings.warn("left out {} with as few colours as a mask: {}", count_of(std::ssize(masks), "file"),
                 list_some(masks, 3));
@@ -102,7 +63,8 @@ ImageLook look_at_image(const FoundFile& file, const UnlabeledOptions& options, 
   Picture picture;
   try {
     picture = read_picture(file.path, options.reading);
-    look.has_few_colors = is_as_flat_as_a_mask(picture.pixels);
+    look.colors = count_colors(picture.pixels, std::max(options.mask_colors, kMostColorsOfNamedMask));
+    look.sample.digest = digest_of_picture(picture.pixels);  // as a Dataset takes it, before the format
     if (options.format) {
       picture.pixels =
           to_format(picture.pixels, {.channels = options.format->channels, .dtype = options.format->dtype}, file.path);
@@ -113,7 +75,6 @@ ImageLook look_at_image(const FoundFile& file, const UnlabeledOptions& options, 
   }
   look.sample.size = picture.pixels.nhwc().size();
   look.sample.gaps = std::ssize(picture.gaps);
-  look.sample.digest = digest_of_picture(picture.pixels);
   if (!options.format) look.summary = summarise_image(picture.pixels, file.path);
   cache.keep(look.sample.name, picture.pixels);
   return look;
@@ -122,7 +83,7 @@ ImageLook look_at_image(const FoundFile& file, const UnlabeledOptions& options, 
 /// Leaves the sound ones.
 void report_faults(std::vector<ImageLook>& looks, bool skips_unreadable, Findings& findings) {
   std::vector<std::string> skipped;
-  for (const auto& [sample, summary, unreadable, misfit, has_few_colors] : looks) {
+  for (const auto& [sample, summary, unreadable, misfit, colors] : looks) {
     if (!misfit.empty()) findings.problems.push_back(misfit);
     if (sample.gaps > 0) findings.warn("{} has {} NaN or infinite pixels, shown as its mean", sample.path, sample.gaps);
     if (unreadable.empty()) continue;
@@ -139,21 +100,6 @@ void report_faults(std::vector<ImageLook>& looks, bool skips_unreadable, Finding
 }
 
 }  // namespace
-
-std::vector<std::string> remove_masks(std::vector<FoundFile>& files) {
-  std::vector<std::string> masks;
-  const auto remove = [&](const std::function<bool(const fs::path&)>& is_mask) {
-    if (std::ranges::all_of(files, is_mask, &FoundFile::name)) return;
-    for (const FoundFile& file : files) {
-      if (is_mask(file.name)) masks.push_back(file.name);
-    }
-    std::erase_if(files, [&](const FoundFile& file) { return is_mask(file.name); });
-  };
-  remove(is_in_mask_folder);
-  remove(has_mask_name);
-  remove([twins = outranked_twins(files)](const fs::path& name) { return twins.contains(name); });
-  return masks;
-}
 
 UnlabeledImages::UnlabeledImages(const fs::path& folder_or_glob, const UnlabeledOptions& options)
     : reading_(options.reading),
@@ -174,7 +120,8 @@ UnlabeledImages::UnlabeledImages(const fs::path& folder_or_glob, const Unlabeled
   }
 
   Findings findings;
-  remove_unnamed_masks(looks, findings);
+  remove_flat_files(looks, options.mask_colors, findings);
+  require(!looks.empty(), "the files in {} have as few colours as masks. Name a folder of images", folder_or_glob);
   report_faults(looks, reading_.skip_unreadable, findings);
   std::vector<ImageSummary> summaries;
   for (const ImageLook& look : looks) {

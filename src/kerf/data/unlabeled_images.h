@@ -1,5 +1,5 @@
-// A user's images without their labels: found, read and checked. Masks among them are left out, and never opened
-// if their names give them away.
+// A user's images without their labels: found, read and checked. Masks among them are left out, as
+// mask_signs.h says.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,6 @@
 
 #include "kerf/data/examples.h"
 #include "kerf/data/findings.h"
-#include "kerf/data/listing.h"
 
 namespace kerf {
 
@@ -17,6 +16,7 @@ struct UnlabeledOptions {
   DataOptions reading;  ///< of which `alpha`, `ignore_exif` and `skip_unreadable` apply
   /// A model's, to which the images must be brought. By default, what they have in common.
   std::optional<kernels::PixelFormat> format;
+  int mask_colors = 0;  ///< a file with no more colours is a mask, whatever its name
   size_t cache_bytes = size_t{1} << 30;
 };
 
@@ -56,9 +56,5 @@ class UnlabeledImages {
   std::shared_ptr<std::vector<Sample>> samples_;
   ImageFormat format_;
 };
-
-/// Takes out the files whose names say that they are masks, such as a_mask.png, labels/a.png, or a.png beside a.jpg,
-/// and gives their names. A sign that all the files bear tells nothing, and is passed over.
-std::vector<std::string> remove_masks(std::vector<FoundFile>& files);
 
 }  // namespace kerf

@@ -6,8 +6,10 @@
 #include <span>
 
 #include "kerf/base/error.h"
+#include "kerf/data/image_format.h"
 #include "kerf/tensor/labels.h"
 #include "kerf/tensor/ranks.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -53,7 +55,7 @@ std::vector<int> shuffled_places(int batch, uint64_t seed, int64_t step) {
 kernels::View ViewVariety::draw_window(Size image, Size crop, Random random) const {
   const Size extent = draw_extent(image, least_area, random);
   // Anywhere, even if no draw fitted: always the centre would make the two views of a long strip the same.
-  const auto axis = [&](int Size::* side, Mirroring way) {
+  const auto axis = [&](int Size::*side, Mirroring way) {
     const int start = random.below(image.*side - extent.*side + 1);
     const bool flips = random.chance(0.5f) && (flip == way || flip == Mirroring::both);
     return stretch(start, extent.*side, crop.*side, flips);
@@ -93,9 +95,8 @@ ViewPairs::ViewPairs(const Examples& examples, ViewPairOptions options, Device d
   std::vector<float> to_unit(2 * padded);
   std::vector<float> from_unit(2 * padded);
   for (int c = 0; c < format_.channels; ++c) {
-    // Deeper images rarely use their whole range, so their black and white are taken from their spread.
-    const double black = format_.dtype == DType::u8 ? 0 : options_.mean[c] - 2 * options_.deviation[c];
-    const double range = format_.dtype == DType::u8 ? 255 : 4 * options_.deviation[c];
+    const double range = value_range({.dtype = format_.dtype, .deviation = {options_.deviation[c]}});
+    const double black = format_.dtype == DType::u8 ? 0 : options_.mean[c] - range / 2;
     to_unit[c] = static_cast<float>(black);
     to_unit[padded + c] = static_cast<float>(1 / range);
     from_unit[c] = static_cast<float>((options_.mean[c] - black) / range);
@@ -134,8 +135,8 @@ void ViewPairs::select(int64_t step, const std::vector<int>& places) {
     windows[i].image = stored[is_alone ? image : i].image;
     distortions[i] = options_.variety.draw_distortion(random.fork("distortion"));
   }
-  windows_.upload(std::as_bytes(std::span(windows)));
-  distortions_.upload(std::as_bytes(std::span(distortions)));
+  upload_values(windows_, windows);
+  upload_values(distortions_, distortions);
 }
 
 Tensor ViewPairs::render(DType dtype) const {

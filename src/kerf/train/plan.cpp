@@ -5,6 +5,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/spaced.h"
 #include "kerf/data/findings.h"
+#include "kerf/data/image_format.h"
 #include "kerf/eval/training_data.h"
 #include "kerf/tensor/labels.h"
 #include "kerf/tensor/ranks.h"
@@ -46,11 +47,6 @@ StepLimits step_limits(const ModelProfile& network, Compute compute, int parts) 
   const size_t memory = std::ranges::min(ranks::gather_values(memory_bytes(compute.device)));
   const double pixels = network.pixels_within(kStepShareOfMemory * static_cast<double>(memory), compute.dtype);
   return {.device = compute.device, .pixels = pixels, .parts = parts};
-}
-
-// Deeper images rarely use their whole range, so theirs is taken from their spread.
-double value_range(const ImageFormat& format) {
-  return format.dtype == DType::u8 ? 255 : 4 * std::ranges::min(format.deviation);
 }
 
 void choose_rates(Recipe& recipe, const ModelProfile& network) {
@@ -99,7 +95,7 @@ void set_length(Plan& plan, const Length& length) {
   plan.steps_per_epoch = plan.effort.steps_per_epoch(length);
   plan.optimizer.schedule.steps = int64_t{*recipe.epochs} * plan.steps_per_epoch;
   plan.optimizer.schedule.warmup_steps = static_cast<int64_t>(recipe.warmup_epochs * plan.steps_per_epoch);
-  recipe.semi = plan.asked.semi.resolved(*recipe.epochs);
+  recipe.semi = plan.asked.semi.resolved(*recipe.epochs, plan.steps_per_epoch);
   recipe.norm_batches = choose_norm_batches(plan);
   plan.effort.per_epoch = recipe.norm_batches.value_or(0) / kForwardPassesPerStep;
 }

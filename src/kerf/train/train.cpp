@@ -3,6 +3,8 @@
 #include "kerf/autograd/ops.h"
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/data/held_out.h"
+#include "kerf/data/mask_signs.h"
 #include "kerf/eval/report.h"
 #include "kerf/eval/validator.h"
 #include "kerf/tensor/pool.h"
@@ -13,7 +15,6 @@
 #include "kerf/train/loop.h"
 #include "kerf/train/rehearsal.h"
 #include "kerf/train/run.h"
-#include "kerf/train/semi/unlabelled_set.h"
 
 namespace kerf {
 namespace {
@@ -33,7 +34,12 @@ std::optional<UnlabeledImages> open_unlabelled(const SemiOptions& semi, const Da
           "--method {} needs one class for each pixel, and this data is multi-label. Train without it, and then learn "
           "from the unlabelled images with kerf adapt --method pseudo",
           to_text(*semi.method));
-  return open_unlabelled_set(semi.unlabeled, data, memory_bytes(Device::cpu) / 8);
+  const UnlabeledImages all(semi.unlabeled,
+                            {.reading = data.resolved(),
+                             .format = kernels::PixelFormat{data.format().channels, data.format().dtype},
+                             .mask_colors = most_mask_colors(data),
+                             .cache_bytes = memory_bytes(Device::cpu) / 8});
+  return without_held_out(all, data);
 }
 
 uint64_t digest_of(const Dataset& data, const std::optional<UnlabeledImages>& unlabelled) {

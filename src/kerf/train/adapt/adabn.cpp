@@ -18,19 +18,24 @@ struct Showing {
   std::optional<std::pair<TileSpan, TileSpan>> tile;
 };
 
-void add_tiles(std::vector<Showing>& showings, int image, Size size, Tiling tiling) {
+/// In a random order too, or the deeper layers would be measured with the statistics of the image's top.
+void add_tiles(std::vector<Showing>& showings, int image, Size size, Tiling tiling, Random random) {
+  const size_t first = showings.size();
   for (const TileSpan& rows : tile_spans(size.height, tiling.side, tiling.shrink)) {
     for (const TileSpan& columns : tile_spans(size.width, tiling.side, tiling.shrink)) {
       showings.push_back({{image}, std::pair(rows, columns)});
     }
   }
+  std::span tiles = std::span(showings).subspan(first);
+  random.shuffle(tiles);
 }
 
 /// In a random order, as neighbouring files are often frames of one scene.
 std::vector<Showing> plan_showings(const Model& model, const UnlabeledImages& images, const AdaBnOptions& options) {
   std::vector<int> order(images.size());
   std::iota(order.begin(), order.end(), 0);
-  Random(options.seed).fork("adabn").shuffle(order);
+  Random random = Random(options.seed).fork("adabn");
+  random.shuffle(order);
 
   const Predictor predictor = predictor_of(model);
   std::vector<Showing> showings;
@@ -38,7 +43,7 @@ std::vector<Showing> plan_showings(const Model& model, const UnlabeledImages& im
   for (const int image : order) {
     const Size size = images.samples()[image].size;
     if (const std::optional<Tiling> tiling = predictor.tiling_for(size)) {
-      add_tiles(showings, image, size, *tiling);
+      add_tiles(showings, image, size, *tiling, random.fork(image));
       continue;
     }
     const Size seen = model.spec().input_size(size);

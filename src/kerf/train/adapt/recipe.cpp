@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kerf/base/require_range.h"
+#include "kerf/data/image_format.h"
 
 namespace kerf {
 namespace {
@@ -12,8 +13,7 @@ constexpr int kUsualTuningEpochs = 5;
 
 /// As far as its run tells. A model file alone gets the defaults of training.
 BatchOptions batches_of_source(const StoredRun& run, const ModelSpec& model, const UnlabeledImages& images) {
-  // Deeper images rarely use their whole range, so theirs is taken from their spread.
-  const double range = model.image_dtype == DType::u8 ? 255 : 4 * std::ranges::min(model.normalization.deviation);
+  const double range = value_range({.dtype = model.image_dtype, .deviation = model.normalization.deviation});
   BatchOptions batches{
       .framing = {.size = model.size, .crop = {512, 512}, .value_range = range, .shrink = model.shrink}};
   Size& crop = batches.framing.crop;

@@ -4,6 +4,7 @@
 
 #include "kerf/autograd/ops.h"
 #include "kerf/autograd/semi_ops.h"
+#include "kerf/tensor/upload.h"
 #include "kerf/train/supervised.h"
 
 namespace kerf {
@@ -32,11 +33,10 @@ void Cct::select(int64_t step) {
   task_.labelled->select(step);
   task_.unlabelled->select(step);
   const double epoch = static_cast<double>(step) / task_.steps_per_epoch;
-  const int ramp_epochs = *task_.options.ramp_epochs;
+  const double ramp_epochs = *task_.options.ramp_epochs;
   const double ramp = ramp_epochs > 0 ? gaussian_ramp(epoch / ramp_epochs) : 1;
-  upload_values(weight_, std::vector{static_cast<float>(*task_.options.unlabeled_weight * ramp)});
-  upload_values(hard_pixels_.threshold,
-                std::vector{static_cast<float>(annealed_threshold(epoch / task_.epochs, task_.classes()))});
+  upload_value(weight_, static_cast<float>(*task_.options.unlabeled_weight * ramp));
+  upload_value(hard_pixels_.threshold, static_cast<float>(annealed_threshold(epoch / task_.epochs, task_.classes())));
 }
 
 // Each batch takes its own pass, and so has its own BatchNorm statistics.

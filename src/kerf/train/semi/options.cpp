@@ -1,11 +1,20 @@
 #include "kerf/train/semi/options.h"
 
+#include <algorithm>
+
 #include "kerf/base/error.h"
+#include "kerf/base/portable.h"
 
 namespace kerf {
 namespace {
 
 constexpr int kLargestBank = 1'000'000;
+
+/// The paper's one epoch is some 500 steps. After far fewer, the teacher's labels are little but the commonest classes.
+int usual_supervised_epochs(int epochs, int steps_per_epoch) {
+  constexpr int kStepsToTeach = 500;
+  return std::min((epochs + 1) / 3, ceil_div(kStepsToTeach, steps_per_epoch));
+}
 
 }  // namespace
 
@@ -13,9 +22,10 @@ void SemiOptions::declare(Settings& settings) {
   settings.add("unlabeled", unlabeled, "IMAGES", "a folder or glob of images without labels, to learn from as well");
   settings.add("method", method, "cct|u2pl", "how to learn from them");
   settings.add("unlabeled-weight", unlabeled_weight, "X", "of their loss (default: 30 for cct, 1 for u2pl)");
-  settings.add("ramp-epochs", ramp_epochs, "N", "cct: over which that weight grows (default: a tenth of all)");
+  settings.add("ramp-epochs", ramp_epochs, "X", "cct: over which that weight grows (default: a tenth of all)");
   settings.add("ab-ce", ab_ce, "", "cct: leave labelled pixels out of the loss while the model is sure of them");
-  settings.add("supervised-epochs", supervised_epochs, "N", "u2pl: on the labelled images alone, first (default: 1)");
+  settings.add("supervised-epochs", supervised_epochs, "N",
+               "u2pl: on the labelled images alone, first (default: a third of all, up to 500 steps)");
   settings.add("contrastive-weight", contrastive_weight, "X", "u2pl: of the contrastive loss (default: 0.1)");
   settings.add("bank-size", bank_size, "N", "u2pl: negatives that each class remembers (default: 30000)");
 }
@@ -39,17 +49,17 @@ void SemiOptions::check() const {
                       "--bank-size: expected 1 to {}, got {}", kLargestBank, bank_size.value_or(0));
 }
 
-SemiOptions SemiOptions::resolved(int epochs) const {
+SemiOptions SemiOptions::resolved(int epochs, int steps_per_epoch) const {
   if (!method) return *this;
   SemiOptions all{.unlabeled = fs::weakly_canonical(fs::absolute(unlabeled)), .method = method};
   if (method == SemiMethod::cct) {
     all.unlabeled_weight = unlabeled_weight.value_or(30);
-    all.ramp_epochs = ramp_epochs.value_or(epochs / 10);
+    all.ramp_epochs = ramp_epochs.value_or(epochs / 10.0);
     all.ab_ce = ab_ce.value_or(false);
     return all;
   }
   all.unlabeled_weight = unlabeled_weight.value_or(1);
-  all.supervised_epochs = supervised_epochs.value_or(epochs > 1 ? 1 : 0);
+  all.supervised_epochs = supervised_epochs.value_or(usual_supervised_epochs(epochs, steps_per_epoch));
   all.contrastive_weight = contrastive_weight.value_or(0.1);
   all.bank_size = bank_size.value_or(30'000);
   require<UsageError>(*all.supervised_epochs < epochs,

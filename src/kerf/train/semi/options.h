@@ -18,7 +18,7 @@ struct SemiOptions {
   std::optional<double> unlabeled_weight;
 
   // CCT's
-  std::optional<int> ramp_epochs;
+  std::optional<double> ramp_epochs;
   std::optional<bool> ab_ce;
 
   // U2PL's
@@ -30,7 +30,7 @@ struct SemiOptions {
   /// A UsageError if a value is out of range, or belongs to another method.
   void check() const;
   /// With the method's defaults filled in, for a run of this length.
-  SemiOptions resolved(int epochs) const;
+  SemiOptions resolved(int epochs, int steps_per_epoch) const;
 };
 
 }  // namespace kerf

@@ -25,10 +25,4 @@ struct SemiTask {
   Tensor new_input() const { return model->new_input(batch(), crop()); }
 };
 
-/// Fills a tensor that a captured step reads.
-template <class T>
-void upload_values(const Tensor& tensor, const std::vector<T>& values) {
-  tensor.upload(std::as_bytes(std::span(values)));
-}
-
 }  // namespace kerf

@@ -7,6 +7,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/metrics/metrics.h"
 #include "kerf/kernels/select/pixels.h"
+#include "kerf/tensor/upload.h"
 #include "kerf/train/supervised.h"
 
 namespace kerf {
@@ -83,14 +84,14 @@ void U2pl::select(int64_t step) {
   is_supervised_ = unlabelled_step < 0;
   task_.labelled->select(step);
   teacher_.select(teacher_momentum(unlabelled_step, task_.steps_per_epoch));
-  upload_values(teacher_.model().parameters().mode().noise_seed, std::vector{random.fork("teacher").bits()});
+  upload_value(teacher_.model().parameters().mode().noise_seed, random.fork("teacher").bits());
   if (is_supervised_) return;
 
   task_.unlabelled->select(step);
   upload_values(boxes_, draw_boxes(task_.batch(), task_.crop(), random.fork("boxes")));
   const int64_t epoch = step / task_.steps_per_epoch;
   const double unreliable = kFirstUnreliablePercent * (1 - static_cast<double>(epoch) / task_.epochs);
-  upload_values(unreliable_percent_, std::vector{unreliable});
+  upload_value(unreliable_percent_, unreliable);
 }
 
 Var U2pl::supervised_loss() const {
