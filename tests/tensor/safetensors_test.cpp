@@ -39,6 +39,20 @@ TEST(Safetensors, ReadsWhatTheLibraryWrote) {
   EXPECT_EQ(tensors.at("empty").shape(), Shape({0, 3}));
 }
 
+TEST(Safetensors, TheMetadataAloneIsReadOrRefusedAsTheWholeFileIs) {
+  EXPECT_THAT(load_safetensors_metadata(library_file()), ElementsAre(Pair("format", "pt")));
+  const TemporaryFolder folder;
+  const auto expect_same_refusal = [](const fs::path& path) {
+    EXPECT_EQ(error_of([&] { load_safetensors_metadata(path); }), error_of([&] { load_safetensors(path); }));
+  };
+  expect_same_refusal(folder / "missing");
+  const std::string whole = read_file(library_file());
+  for (int seed = 0; seed < 100; ++seed) {
+    write_file(folder / "a", seed < 20 ? whole.substr(0, seed) : damaged(whole, seed));
+    expect_same_refusal(folder / "a");
+  }
+}
+
 TEST(Safetensors, WritesThePublishedLayout) {
   const TemporaryFolder folder;
   save_safetensors(folder / "a", {{{"a", Tensor::zeros({3}, DType::u8)}, {"b", Tensor::zeros({}, DType::f32)}}});

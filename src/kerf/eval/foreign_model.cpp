@@ -13,7 +13,7 @@ bool is_own_model(const fs::path& weights) {
   std::error_code not_a_path;
   if (!fs::exists(weights, not_a_path)) return false;
   if (fs::is_directory(weights)) return fs::exists(weights / run_files::kBest);
-  return weights.extension() == ".safetensors" && spec_in(load_safetensors(weights).metadata, weights).has_value();
+  return weights.extension() == ".safetensors" && spec_in(load_safetensors_metadata(weights), weights).has_value();
 }
 
 }  // namespace

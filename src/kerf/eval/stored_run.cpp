@@ -10,7 +10,7 @@ namespace kerf {
 namespace {
 
 ModelSpec spec_of_file(const fs::path& file) {
-  return spec_in(load_safetensors(file).metadata, file).value_or(ModelSpec());
+  return spec_in(load_safetensors_metadata(file), file).value_or(ModelSpec());
 }
 
 }  // namespace

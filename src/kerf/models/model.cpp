@@ -49,16 +49,21 @@ fs::path Model::file_of(const fs::path& run_or_file) {
   return file;
 }
 
-Model Model::load(const fs::path& run_or_file, Compute compute) {
+ModelSpec Model::spec_of(const fs::path& run_or_file) {
   const fs::path file = file_of(run_or_file);
-  const TensorFile contents = load_safetensors(file);
-  const std::optional<ModelSpec> spec = spec_in(contents.metadata, file);
+  const std::optional<ModelSpec> spec = spec_in(load_safetensors_metadata(file), file);
   require(spec.has_value(), "{} holds weights, but does not say of which model: kerf did not write it", file);
   require(
       spec->architecture != kEncoderAlone,
       "{0} holds a pretrained encoder, which has no classes yet. Train a model from it: kerf train DATA --weights {0}",
       run_or_file);
-  Model model(*spec, compute);
+  return *spec;
+}
+
+Model Model::load(const fs::path& run_or_file, Compute compute) {
+  Model model(spec_of(run_or_file), compute);
+  const fs::path file = file_of(run_or_file);
+  const TensorFile contents = load_safetensors(file);
   try {
     model.parameters().load_state(contents.tensors);
   } catch (const Error& error) {

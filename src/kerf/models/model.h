@@ -16,6 +16,7 @@ class Model {
 
   /// From a run's folder, which means its best.safetensors, or from a model file.
   static Model load(const fs::path& run_or_file, Compute compute);
+  static ModelSpec spec_of(const fs::path& run_or_file);
   static fs::path file_of(const fs::path& run_or_file);
   TensorFile to_file() const { return {parameters_->state(), to_metadata(spec_)}; }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <vector>
 
 #include "kerf/base/error.h"
@@ -16,6 +18,7 @@ using Json = nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
+constexpr uint64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMaxHeaderBytes = 16 << 20;  // room for 100,000 tensors
 constexpr const char* kMetadataKey = "__metadata__";
 
@@ -83,36 +86,57 @@ Tensor read_tensor(const Entry& entry, std::string_view data) {
   return entry.type.name == "F16" ? widen_fp16(tensor) : tensor;
 }
 
-}  // namespace
+struct Header {
+  std::vector<Entry> entries;
+  std::map<std::string, std::string> metadata;
+  uint64_t data_start = 0;
+};
 
-TensorFile parse_safetensors(std::string_view bytes) {
+/// Where the header ends, from the file's first 9 bytes or more.
+uint64_t end_of_header(std::string_view start, uint64_t file_bytes) {
+  require(start.size() > kLengthBytes, "it is cut short, at {} bytes", start.size());
+  require(start[kLengthBytes] == '{', "it is not a safetensors file");
   uint64_t header_bytes = 0;
-  require(bytes.size() > sizeof(header_bytes), "it is cut short, at {} bytes", bytes.size());
-  std::memcpy(&header_bytes, bytes.data(), sizeof(header_bytes));
-  bytes.remove_prefix(sizeof(header_bytes));
-  require(bytes.starts_with('{'), "it is not a safetensors file");
+  std::memcpy(&header_bytes, start.data(), kLengthBytes);
   require(header_bytes <= kMaxHeaderBytes, "its header claims {} bytes, and the limit is {}", header_bytes,
           kMaxHeaderBytes);
-  require(header_bytes <= bytes.size(), "it is cut short, within its header");
+  require(kLengthBytes + header_bytes <= file_bytes, "it is cut short, within its header");
+  return kLengthBytes + header_bytes;
+}
 
-  TensorFile file;
-  std::vector<Entry> entries;
+/// `start` reaches at least to the end of the header.
+Header parse_header(std::string_view start, uint64_t file_bytes) {
+  Header header{.data_start = end_of_header(start, file_bytes)};
   try {
-    const Json header = Json::parse(bytes.substr(0, header_bytes));
-    for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
+    const Json json = Json::parse(start.substr(kLengthBytes, header.data_start - kLengthBytes));
+    for (const auto& [name, fields] : json.get_ref<const Json::object_t&>()) {
       if (name != kMetadataKey) {
-        entries.push_back(parse_entry(name, fields));
+        header.entries.push_back(parse_entry(name, fields));
       } else if (!fields.is_null()) {
-        fields.get_to(file.metadata);
+        fields.get_to(header.metadata);
       }
     }
   } catch (const Json::exception& error) {
     fail("its header is damaged: {:.200}", error.what());
   }
+  check_layout(header.entries, file_bytes - header.data_start);
+  return header;
+}
 
-  const std::string_view data = bytes.substr(header_bytes);
-  check_layout(entries, data.size());
-  for (const Entry& entry : entries) file.tensors[entry.name] = read_tensor(entry, data);
+std::string read_start(const fs::path& path, uint64_t bytes) {
+  std::string start(bytes, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start))) fail("{}", std::strerror(errno));
+  return start;
+}
+
+}  // namespace
+
+TensorFile parse_safetensors(std::string_view bytes) {
+  const Header header = parse_header(bytes, bytes.size());
+  TensorFile file{.metadata = header.metadata};
+  for (const Entry& entry : header.entries) {
+    file.tensors[entry.name] = read_tensor(entry, bytes.substr(header.data_start));
+  }
   return file;
 }
 
@@ -120,6 +144,18 @@ TensorFile load_safetensors(const fs::path& path) {
   const std::string bytes = read_file(path);
   try {
     return parse_safetensors(bytes);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path, error.what());
+  }
+}
+
+std::map<std::string, std::string> load_safetensors_metadata(const fs::path& path) {
+  try {
+    std::error_code error;
+    const uint64_t file_bytes = fs::file_size(path, error);
+    require(!error, "{}", error.message());
+    const uint64_t end = end_of_header(read_start(path, std::min(file_bytes, kLengthBytes + 1)), file_bytes);
+    return parse_header(read_start(path, end), file_bytes).metadata;
   } catch (const Error& error) {
     fail("cannot read {}: {}", path, error.what());
   }
@@ -148,7 +184,7 @@ void save_safetensors(const fs::path& path, const TensorFile& contents) {
   std::string text = json_text(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t header_bytes = text.size();
-  const std::string_view length(reinterpret_cast<const char*>(&header_bytes), sizeof(header_bytes));
+  const std::string_view length(reinterpret_cast<const char*>(&header_bytes), kLengthBytes);
   pieces.insert(pieces.begin(), {length, text});
   write_file(path, pieces, /*durable=*/true);
 }

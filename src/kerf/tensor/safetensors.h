@@ -20,6 +20,8 @@ struct TensorFile {
 TensorFile load_safetensors(const fs::path& path);
 /// The same for a file's bytes. The refusal gives the fault alone.
 TensorFile parse_safetensors(std::string_view bytes);
+/// Refuses the same files as load_safetensors(), but reads no tensor.
+std::map<std::string, std::string> load_safetensors_metadata(const fs::path& path);
 
 /// Atomic and durable. The same contents always give the same bytes. The format's text is UTF-8: other bytes in names
 /// and metadata become U+FFFD.

@@ -43,11 +43,9 @@ Examples random_examples(const Workload& workload) {
 
 Workload workload_of_run(const fs::path& run_or_file) {
   const fs::path file = Model::file_of(run_or_file);
-  const ModelSpec spec = Model::load(file, {}).spec();
+  const ModelSpec spec = Model::spec_of(run_or_file);
   Workload workload{run_or_file.string(), spec.architecture,  spec.encoder,    /*batch=*/0,
                     /*size=*/{},          spec.class_count(), spec.multilabel, spec.channels()};
-  require<UsageError>(workload.classes > 0, "{} is an encoder alone. Train a model from it, and name that",
-                      run_or_file);
   Settings stored;
   stored.add("batch", workload.batch, "", "");
   stored.add("crop", workload.size, "", "");

@@ -15,7 +15,7 @@ std::optional<ModelSpec> starting_model(const std::string& weights) {
   std::error_code not_a_path;
   if (weights == "none" || weights == "imagenet" || weights == "coco" || !fs::exists(weights, not_a_path)) return {};
   const fs::path file = Model::file_of(weights);
-  return file.extension() == ".safetensors" ? spec_in(load_safetensors(file).metadata, file) : std::nullopt;
+  return file.extension() == ".safetensors" ? spec_in(load_safetensors_metadata(file), file) : std::nullopt;
 }
 
 Normalization choose_normalization(const ImageFormat& format, const std::optional<ModelSpec>& start) {
