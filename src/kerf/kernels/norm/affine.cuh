@@ -41,4 +41,22 @@ struct Affine {
   }
 };
 
+/// Where a ReLU is open, as a bit for each lane. The backward pass then reads a byte in place of a pack.
+KERF_HOST_DEVICE uint8_t positive_lanes(const Pack& values) {
+  unsigned bits = 0;
+#pragma unroll
+  for (int lane = 0; lane < kPack; ++lane) bits |= static_cast<unsigned>(values[lane] > 0) << lane;
+  return bits;
+}
+
+KERF_HOST_DEVICE Pack only_lanes(unsigned bits, const Pack& values) {
+  Pack kept;
+  KERF_EACH_LANE
+  for (int lane = 0; lane < kPack; ++lane) {
+    const float value = values[lane];
+    kept[lane] = ((bits >> lane) & 1) != 0 ? value : 0.f;
+  }
+  return kept;
+}
+
 }  // namespace kerf::kernels

@@ -127,6 +127,7 @@ struct Normalize {
   const T* x;
   const T* residual;
   T* y;
+  uint8_t* is_open;
   Affine affine;
   int channels;
   Activation activation;
@@ -138,6 +139,7 @@ struct Normalize {
     Pack value = own.apply(own.centre(load(x + at)));
     if (residual != nullptr) value = value + load(residual + at);
     store(y + at, activate(activation, value));
+    if (is_open != nullptr) is_open[at / kPack] = positive_lanes(value);
   }
 };
 
@@ -180,7 +182,7 @@ void set_coefficients(const BatchNormArgs& args, const Affine& affine) {
 template <class T>
 struct PassedGradient {
   const T* x;
-  const T* y;
+  const uint8_t* is_open;
   const T* dy;
   Affine affine;
   int channels;
@@ -194,8 +196,8 @@ struct PassedGradient {
   KERF_HOST_DEVICE Values read(int64_t at, int channel) const {
     const Pack incoming = load(dy + at);
     const Pack centred = affine.at(channel).centre(load(x + at));
-    return {activate_backward(activation, y != nullptr ? load(y + at) : affine.at(channel).apply(centred), incoming),
-            centred};
+    if (is_open != nullptr) return {only_lanes(is_open[at / kPack], incoming), centred};
+    return {activate_backward(activation, affine.at(channel).apply(centred), incoming), centred};
   }
 
   KERF_HOST_DEVICE Terms<2> operator()(int64_t pixel, int pack) const {
@@ -251,6 +253,9 @@ BatchNormSaved prepare_batch_norm(const BatchNormArgs& args) {
                        .used_batch_statistics = args.uses_batch_statistics,
                        .spans_ranks = args.spans_ranks && args.uses_batch_statistics,
                        .activation = args.activation};
+  if (args.residual && args.activation == Activation::relu) {
+    saved.is_open = Tensor::empty({args.x.numel() / kPack}, DType::u8, args.x.device());
+  }
   dispatch_float(args.x.dtype(), [&]<class T>() { set_coefficients<T>(args, Affine(saved)); });
   return saved;
 }
@@ -259,15 +264,14 @@ void apply_batch_norm(const BatchNormSaved& saved, const Tensor& residual, const
   const Grid grid = Grid::of_packs(y);
   dispatch_float(y.dtype(), [&]<class T>() {
     for_each(y.device(), grid,
-             Normalize<T>{saved.x.data<T>(), residual.data<T>(), y.data<T>(), Affine(saved), grid.columns * kPack,
-                          saved.activation});
+             Normalize<T>{saved.x.data<T>(), residual.data<T>(), y.data<T>(), saved.is_open.data<uint8_t>(),
+                          Affine(saved), grid.columns * kPack, saved.activation});
   });
 }
 
 BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y) {
   BatchNormSaved saved = prepare_batch_norm(args);
   apply_batch_norm(saved, args.residual, y);
-  if (args.residual && args.activation == Activation::relu) saved.y = y;
   return saved;
 }
 
@@ -282,8 +286,8 @@ void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const Ba
   const float per_pixel =
       saved.used_batch_statistics ? 1 / static_cast<float>(batch_pixels(grid, saved.spans_ranks)) : 0;
   dispatch_float(dy.dtype(), [&]<class T>() {
-    const PassedGradient<T> passed{saved.x.data<T>(), saved.y.data<T>(), dy.data<T>(), affine,
-                                   channels,          saved.activation};
+    const PassedGradient<T> passed{saved.x.data<T>(), saved.is_open.data<uint8_t>(), dy.data<T>(), affine, channels,
+                                   saved.activation};
     finish_sums<2>(sums ? sums : partial_sums(dy.device(), grid, passed),
                    FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
     if (saved.spans_ranks) ranks::sum(correction);  // it is linear in the sums

@@ -39,7 +39,8 @@ struct BatchNormArgs {
 /// What the backward pass needs.
 struct BatchNormSaved {
   Tensor x;
-  Tensor y;  ///< only where a residual hides from x whether the ReLU was open
+  /// Only where a residual hides from x whether the ReLU was open: a bit for each of its elements, in u8.
+  Tensor is_open;
   Tensor beta;
   Tensor coefficients;  ///< f32 [3, channels]: the mean, 1 / deviation, and gamma / deviation
   bool used_batch_statistics = true;
@@ -55,7 +56,7 @@ struct BatchNormSinks {
 };
 
 BatchNormSaved batch_norm(const BatchNormArgs& args, const Tensor& y);
-/// Its two halves: the first takes the statistics, and the second is the pass that writes y.
+/// Its two halves: the first takes the statistics, and the second is the pass that writes y and `is_open`.
 BatchNormSaved prepare_batch_norm(const BatchNormArgs& args);
 void apply_batch_norm(const BatchNormSaved& saved, const Tensor& residual, const Tensor& y);
 
