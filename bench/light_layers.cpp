@@ -49,14 +49,17 @@ Trial layer_norm(const Maps& maps, bool backward) {
                       [=](int64_t i) { return centred(i) / deviation(i); });
   }
   const kernels::LayerNormSaved saved = kernels::layer_norm(args, Tensor::empty_like(maps.result));
-  const kernels::LayerNormSinks sinks{{maps.result}, {maps.per_channel(0)}, {maps.per_channel(0)}};
+  const auto both_gradients = [=, dgamma = maps.per_channel(0), dbeta = maps.per_channel(0)] {
+    kernels::layer_norm_input_gradient(saved, {.y = maps.dy.tensor(), .x = {maps.result}});
+    kernels::layer_norm_parameter_gradients(saved, maps.dy.tensor(), {dgamma}, {dbeta});
+  };
   const auto definition = [=](int64_t i) {
     const double spread = deviation(i);
     const double shift = maps.pixel_mean(i, [&](int64_t j) { return maps.dy[j]; });
     const double slope = maps.pixel_mean(i, [&](int64_t j) { return maps.dy[j] * centred(j); }) / spread / spread;
     return (maps.dy[i] - shift - slope * centred(i)) / spread;
   };
-  return maps.trial([=] { kernels::layer_norm_backward(saved, maps.dy.tensor(), sinks); }, definition);
+  return maps.trial(both_gradients, definition);
 }
 
 // The backward pass gives both gradients, and the input's is checked.

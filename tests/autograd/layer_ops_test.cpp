@@ -161,25 +161,28 @@ TEST_P(LayerOps, PlacePadsCutsAndMovesChannels) {
       definition, tolerance());
 }
 
+constexpr float kLayerNormEpsilon = 0.25;
+
+Doubles layer_normalized(Doubles y, const Doubles& gamma, const Doubles& beta) {
+  const auto channels = static_cast<int>(gamma.size());
+  for (auto pixel = y.begin(); pixel != y.end(); pixel += channels) {
+    const double mean = std::reduce(pixel, pixel + channels) / channels;
+    const double variance = std::inner_product(pixel, pixel + channels, pixel, 0.0) / channels - mean * mean;
+    for (int c = 0; c < channels; ++c) {
+      pixel[c] = (pixel[c] - mean) / std::sqrt(variance + kLayerNormEpsilon) * gamma[c] + beta[c];
+    }
+  }
+  return y;
+}
+
 TEST_P(LayerOps, LayerNorm) {
-  constexpr float kEpsilon = 0.25;
   // Fewer packs than a team has members, and a number that they cannot share evenly. The mean is far from 0.
   for (const Nhwc shape : {kRagged, Nhwc{1, 3, 3, 160}}) {
-    const auto definition = [&](const Inputs& in) {
-      Doubles y = in[0];
-      for (auto pixel = y.begin(); pixel != y.end(); pixel += shape.c) {
-        const double mean = std::reduce(pixel, pixel + shape.c) / shape.c;
-        const double variance = std::inner_product(pixel, pixel + shape.c, pixel, 0.0) / shape.c - mean * mean;
-        for (int c = 0; c < shape.c; ++c) {
-          pixel[c] = (pixel[c] - mean) / std::sqrt(variance + kEpsilon) * in[1][c] + in[2][c];
-        }
-      }
-      return y;
-    };
     expect_matches_definition(
         {random_tensor(shape, GetParam(), 1, /*mean=*/10), random_f32({shape.c}, device(), 2),
          random_f32({shape.c}, device(), 3)},
-        [](const Vars& in) { return layer_norm(in[0], in[1], in[2], kEpsilon); }, definition, tolerance());
+        [](const Vars& in) { return layer_norm(in[0], in[1], in[2], kLayerNormEpsilon); },
+        [](const Inputs& in) { return layer_normalized(in[0], in[1], in[2]); }, tolerance());
   }
 }
 
@@ -246,6 +249,30 @@ TEST_P(LayerOps, DropoutPassesGradientsThroughTheSameMask) {
         return in[1];
       },
       tolerance());
+}
+
+TEST_P(LayerOps, SumAndLayerNormPassesOnTheGradientsOfBoth) {
+  constexpr Nhwc kShape{6, 1, 3, 72};
+  for (const float rate : {0.f, 0.5f}) {
+    const DropMask mask{.rate = rate, .unit = DropUnit::image, .seed = seed_on(device(), 7)};
+    const Doubles factors = factors_of(mask, kShape, GetParam());
+    ASSERT_EQ(std::set(factors.begin(), factors.end()).size(), rate == 0 ? 1 : 2);
+    for (const bool uses_sum : {false, true}) {
+      const auto operation = [&](const Vars& in) {
+        const SumAndNorm both = sum_and_layer_norm({in[0], in[1], mask}, in[2], in[3], kLayerNormEpsilon);
+        return uses_sum ? add(both.normalized, both.sum) : both.normalized;
+      };
+      const auto definition = [&](Inputs in) {
+        for (size_t i = 0; i < factors.size(); ++i) in[0][i] += factors[i] * in[1][i];
+        Doubles y = layer_normalized(in[0], in[2], in[3]);
+        if (uses_sum) std::ranges::transform(y, in[0], y.begin(), std::plus());
+        return y;
+      };
+      expect_matches_definition({random_tensor(kShape, GetParam(), 1), random_tensor(kShape, GetParam(), 2),
+                                 random_f32({kShape.c}, device(), 3), random_f32({kShape.c}, device(), 4)},
+                                operation, definition, tolerance());
+    }
+  }
 }
 
 TEST_P(LayerOps, DropoutDropsWholeUnitsAtItsRate) {

@@ -1,11 +1,14 @@
-// The stream. Work runs as soon as it is queued, unless a graph is recording it.
+// The streams. Work on the main one runs as soon as it is queued, unless a graph is recording it. Work on the side
+// stream is held back until something waits for it.
 #include "emulator/stream.h"
 
 #include <cstring>
+#include <deque>
 #include <utility>
 #include <vector>
 
 #include "kerf/base/error.h"
+#include "kerf/base/scoped_value.h"
 #include "kerf/tensor/gpu.h"
 
 #include "emulator/block.h"
@@ -16,6 +19,28 @@ namespace kerf::emulator {
 namespace {
 
 std::vector<Work>* recording = nullptr;
+
+struct SideStream {
+  bool is_current = false;
+  std::deque<Work> held;
+  size_t released = 0;
+
+  size_t end() const { return released + held.size(); }
+
+  void release_up_to(size_t place) {
+    const ScopedValue on_main_stream(is_current, false);
+    while (released < place) {
+      Work work = std::move(held.front());
+      held.pop_front();
+      ++released;
+      enqueue(std::move(work));
+    }
+  }
+
+  void drain_if_current() {
+    if (is_current) release_up_to(end());
+  }
+} side_stream;
 
 void check_extent(std::string_view name, gpu::Extent extent, gpu::Extent most) {
   const bool is_empty = extent.x == 0 || extent.y == 0 || extent.z == 0;
@@ -38,7 +63,9 @@ void check_limits(const gpu::Launch& how) {
 }  // namespace
 
 void enqueue(Work work) {
-  if (recording != nullptr) {
+  if (side_stream.is_current) {
+    side_stream.held.push_back(std::move(work));
+  } else if (recording != nullptr) {
     recording->push_back(std::move(work));
   } else {
     work();
@@ -66,6 +93,7 @@ void copy(void* to, const void* from, size_t bytes) {
     if (reads_card) emulator::check_global(from, bytes, 1);
     std::memmove(to, from, bytes);
   });
+  if (!reads_card) emulator::side_stream.drain_if_current();  // the host may reuse its memory at once
 }
 
 void upload_aside(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
@@ -80,22 +108,24 @@ void fill(void* memory, uint8_t byte, size_t bytes) {
 
 void synchronize() {
   require(emulator::recording == nullptr, "cannot wait for the GPU while a graph is being captured");
+  emulator::side_stream.drain_if_current();
   emulator::check_global_guards();
 }
 
 void* native_stream() { fail("NVIDIA's libraries do not run on the emulator"); }
 
+std::function<void()> queue_on_side_stream(const std::function<void()>& work) {
+  const ScopedValue side(emulator::side_stream.is_current, true);
+  work();
+  return [end = emulator::side_stream.end()] { emulator::side_stream.release_up_to(end); };
+}
+
 std::function<void()> capture(const std::function<void()>& work) {
   require(emulator::recording == nullptr, "a graph is already being captured");
   std::vector<emulator::Work> graph;
-  emulator::recording = &graph;
-  try {
-    work();
-  } catch (...) {
-    emulator::recording = nullptr;
-    throw;
-  }
-  emulator::recording = nullptr;
+  const ScopedValue recording(emulator::recording, &graph);
+  work();
+  require(emulator::side_stream.held.empty(), "a capture ends without waiting for the side stream");
   return [graph = std::move(graph)] {
     for (const emulator::Work& node : graph) emulator::enqueue(node);
   };

@@ -1,6 +1,7 @@
 #include "kerf/autograd/conv_ops.h"
 
 #include "kerf/autograd/overwritten.h"
+#include "kerf/autograd/side_work.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/conv/conv.h"
@@ -37,11 +38,16 @@ Var depthwise_conv2d(const Var& x, const Var& weights, const Var& bias, const Co
                                             weights.value()};
   const Tensor y = x.new_tensor(operands.shape.output());
   kernels::depthwise(operands, {.bias = bias.value()}, y);
-  return record({"depthwise_conv2d", options}, y, {x, weights, bias},
-                [operands](const Tensor& dy, const GradSink& dx, const GradSink& dw, const GradSink& dbias) {
-                  kernels::depthwise_backward(operands, dy, dx, dw);
-                  kernels::sum_pixels_into(dbias, dy);
-                });
+
+  const auto backward = [operands](const Tensor& dy, const GradSink& dx, const GradSink& dw, const GradSink& dbias) {
+    const auto parameter_gradients = [operands, dy, dw, dbias] {
+      kernels::depthwise_backward(operands, dy, {}, dw);
+      kernels::sum_pixels_into(dbias, dy);
+    };
+    run_beside({{dw, dbias}, operands.x.byte_count() + dy.byte_count(), parameter_gradients});
+    kernels::depthwise_backward(operands, dy, dx, {});
+  };
+  return record({"depthwise_conv2d", options}, y, {x, weights, bias}, backward);
 }
 
 // It is the input gradient of the convolution that takes the result back to x's shape, and the other way round.
@@ -80,7 +86,9 @@ Var doubled_conv2d(const Var& small, const Var& skip, const Var& weights) {
 
   const auto backward = [operands](const Tensor& dy, const GradSink& dsmall, const GradSink& dskip,
                                    const GradSink& dw) {
-    if (dw) kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
+    run_beside({{dw}, operands.small.byte_count() + operands.skip.byte_count() + dy.byte_count(), [operands, dy, dw] {
+                  kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
+                }});
     if (dsmall) {
       const Overwritten fresh(dsmall);
       kernels::convolve(ConvPass::forward, operands.shrinking_shape(),

@@ -1,5 +1,6 @@
 #include "kerf/autograd/map_ops.h"
 
+#include "kerf/autograd/ops.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/broadcast.h"
@@ -19,6 +20,7 @@ Var activate(const Var& x, Activation activation) {
 Var dropout(const Var& x, const DropMask& mask, const Var& residual) {
   require(mask.rate >= 0 && mask.rate < 1, "dropout: expected a rate from 0 to below 1, got {}", mask.rate);
   require(!residual || residual.nhwc() == x.nhwc(), "dropout: the residual has another shape");
+  if (mask.rate == 0) return residual ? add(residual, x) : x;
   const Tensor y = Tensor::empty_like(x.value());
   kernels::dropout(x.value(), mask, residual.value(), y);
   return record("dropout", y, {x, residual}, [mask](const Tensor& dy, const GradSink& dx, const GradSink& dresidual) {

@@ -5,6 +5,7 @@
 #include "kerf/autograd/fusion.h"
 #include "kerf/autograd/overwritten.h"
 #include "kerf/autograd/pending_norm.h"
+#include "kerf/autograd/side_work.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/conv/conv.h"
@@ -71,13 +72,16 @@ Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions&
 
   const auto backward = [shape, input, weights = weights.value()](const Tensor& dy, const GradSink& dx,
                                                                   const GradSink& dw, const GradSink& dbias) {
-    if (dw) {
-      const Overwritten fresh(dw);  // weights are rarely used twice
-      kernels::convolve(ConvPass::weight_gradient, shape,
-                        {.x = input.tensor(), .weights = fresh.tensor(), .y = dy, .pending = input.pending()});
-      fresh.deliver();
-    }
-    kernels::sum_pixels_into(dbias, dy);
+    const auto parameter_gradients = [shape, input, dy, dw, dbias] {
+      if (dw) {
+        const Overwritten fresh(dw);  // weights are rarely used twice
+        kernels::convolve(ConvPass::weight_gradient, shape,
+                          {.x = input.tensor(), .weights = fresh.tensor(), .y = dy, .pending = input.pending()});
+        fresh.deliver();
+      }
+      kernels::sum_pixels_into(dbias, dy);
+    };
+    run_beside({{dw, dbias}, input.tensor().byte_count() + dy.byte_count(), parameter_gradients});
     if (dx) {
       kernels::convolve(ConvPass::input_gradient, shape,
                         {.x = dx.tensor,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "kerf/autograd/side_work.h"
 #include "kerf/autograd/timed.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/elementwise.h"
@@ -61,15 +62,19 @@ void Tape::unwind(const OnComplete& on_complete) {
       if (on_complete && input && --users[input.get()] == 0) on_complete(*input);
     }
   }
+  wait_for_side_work();
 }
 
 void Tape::play(const Entry& entry) {
   std::vector<GradSink> sinks;
   sinks.reserve(entry.inputs.size());
   for (const std::shared_ptr<Gradient>& input : entry.inputs) sinks.push_back(input ? input->sink() : GradSink{});
+  wait_for_side_work_on(entry.result->tensor());
+  for (const GradSink& sink : sinks) wait_for_side_work_on(sink.tensor);
   try {
     entry.backward(entry.result->tensor(), sinks);
   } catch (const Error& error) {
+    wait_for_side_work();
     fail("{} (in the backward pass of {})", error.what(), entry.name);
   }
 }

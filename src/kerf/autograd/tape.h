@@ -17,7 +17,7 @@ class Tape {
  public:
   /// Gets the result's gradient, and a sink for each input. It must write every sink that is not empty, in order.
   using Backward = std::function<void(const Tensor& dy, std::span<const GradSink> sinks)>;
-  /// Is told of each gradient as soon as nothing on the tape can add to it any more.
+  /// Is told of each gradient as soon as nothing on the tape can add to it any more. To read it, wait_for_side_work().
   using OnComplete = std::function<void(const Gradient&)>;
 
   /// Starts recording this thread's operations.

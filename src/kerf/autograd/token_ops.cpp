@@ -2,7 +2,10 @@
 
 #include <cmath>
 
+#include "kerf/autograd/fusion.h"
+#include "kerf/autograd/map_ops.h"
 #include "kerf/autograd/overwritten.h"
+#include "kerf/autograd/side_work.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/attention/attention.h"
@@ -22,16 +25,55 @@ Tensor grid_in(const Tensor& table) {
 
 Tensor one_f32_image_like(const Tensor& x) { return Tensor::empty(x.shape().with(0, 1), DType::f32, x.device()); }
 
+void expect_scale_for_each_channel(const Var& x, const Var& gamma) {
+  require(gamma.value().numel() == x.nhwc().c, "layer_norm: {} scales for {} channels", gamma.value().numel(),
+          x.nhwc().c);
+}
+
+void layer_norm_backward(const kernels::LayerNormSaved& saved, const kernels::LayerNormGradients& gradients,
+                         const GradSink& dgamma, const GradSink& dbeta) {
+  const Tensor& dy = gradients.y;
+  run_beside({{dgamma, dbeta}, 2 * dy.byte_count(), [saved, dy, dgamma, dbeta] {
+                kernels::layer_norm_parameter_gradients(saved, dy, dgamma, dbeta);
+              }});
+  kernels::layer_norm_input_gradient(saved, gradients);
+}
+
 }  // namespace
 
 Var layer_norm(const Var& x, const Var& gamma, const Var& beta, float epsilon) {
-  require(gamma.value().numel() == x.value().shape()[-1], "layer_norm: {} scales for {} channels",
-          gamma.value().numel(), x.value().shape()[-1]);
+  expect_scale_for_each_channel(x, gamma);
   const Tensor y = Tensor::empty_like(x.value());
   const kernels::LayerNormSaved saved = kernels::layer_norm({x.value(), gamma.value(), beta.value(), epsilon}, y);
-  return record({"layer_norm", epsilon}, y, {x, gamma, beta}, [saved](const Tensor& dy, const auto&... sinks) {
-    kernels::layer_norm_backward(saved, dy, {sinks...});
-  });
+  return record({"layer_norm", epsilon}, y, {x, gamma, beta},
+                [saved](const Tensor& dy, const GradSink& dx, const GradSink& dgamma, const GradSink& dbeta) {
+                  layer_norm_backward(saved, {.y = dy, .x = dx}, dgamma, dbeta);
+                });
+}
+
+Var PendingSum::summed() const { return branch ? dropout(branch, mask, trunk) : trunk; }
+
+SumAndNorm sum_and_layer_norm(const PendingSum& terms, const Var& gamma, const Var& beta, float epsilon) {
+  const auto& [trunk, branch, mask] = terms;
+  if (!branch || !may_fuse()) {
+    const Var sum = terms.summed();
+    return {sum, layer_norm(sum, gamma, beta, epsilon)};
+  }
+  expect_scale_for_each_channel(trunk, gamma);
+  require(branch.nhwc() == trunk.nhwc(), "sum_and_layer_norm: the branch has another shape than the trunk");
+  const Tensor sum = Tensor::empty_like(trunk.value());
+  const Tensor y = Tensor::empty_like(sum);
+  const kernels::LayerNormSaved saved =
+      kernels::layer_norm({sum, gamma.value(), beta.value(), epsilon, {trunk.value(), branch.value(), mask}}, y);
+
+  // An entry on the tape has one result. The sum's readers all come later, so its gradient is complete in time too.
+  const auto dsum = std::make_shared<Gradient>(sum);
+  const auto backward = [saved, dsum](const Tensor& dy, const GradSink& dtrunk, const GradSink& dbranch,
+                                      const GradSink& dgamma, const GradSink& dbeta) {
+    layer_norm_backward(saved, {.y = dy, .other_uses = dsum->tensor(), .x = dtrunk, .branch = dbranch}, dgamma, dbeta);
+  };
+  const Var normalized = record("sum_and_layer_norm", y, {trunk, branch, gamma, beta}, backward);
+  return {{sum, normalized.gradient() ? dsum : nullptr}, normalized};
 }
 
 Var attention(const Var& q, const Var& kv, int heads) {

@@ -26,10 +26,13 @@ inline std::vector<std::string> choices(Precision /*any*/) { return {"bf16", "f3
 enum class KernelSource {
   own,
   unfused,  ///< our own, with each layer as its plain operations
+  serial,   ///< our own, on one stream
   ampere,   ///< our own, with the instructions of sm_80 alone
   cudnn,    ///< cuDNN's convolutions
 };
-inline std::vector<std::string> choices(KernelSource /*any*/) { return {"own", "unfused", "ampere", "cudnn"}; }
+inline std::vector<std::string> choices(KernelSource /*any*/) {
+  return {"own", "unfused", "serial", "ampere", "cudnn"};
+}
 
 struct ComputeOptions {
   std::string device = "auto";

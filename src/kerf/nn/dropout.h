@@ -14,11 +14,11 @@ class Dropout {
       : mode_(&scope.mode()), rate_(rate), unit_(unit), layer_(Random(0).fork(scope.prefix())) {}
 
   /// residual + what is kept of x. `residual` is optional.
-  Var operator()(const Var& x, const Var& residual = {}) const {
-    if (mode_->is_training && mode_->noise_seed && rate_ > 0) {
-      return dropout(x, {rate_, unit_, layer_, mode_->noise_seed, ranks::part_of_batch(mode_->pass)}, residual);
-    }
-    return residual ? add(residual, x) : x;
+  Var operator()(const Var& x, const Var& residual = {}) const { return dropout(x, mask(), residual); }
+
+  DropMask mask() const {
+    if (!mode_->is_training || !mode_->noise_seed) return {};
+    return {rate_, unit_, layer_, mode_->noise_seed, ranks::part_of_batch(mode_->pass)};
   }
 
  private:

@@ -1,6 +1,5 @@
 #include "kerf/nn/transformer.h"
 
-#include "kerf/autograd/token_ops.h"
 #include "kerf/base/error.h"
 #include "kerf/tensor/labels.h"
 
@@ -15,6 +14,10 @@ LayerNorm::LayerNorm(const Scope& scope, int channels, float epsilon)
 }
 
 Var LayerNorm::operator()(const Var& x) const { return layer_norm(x, gamma_->var(), beta_->var(), epsilon_); }
+
+SumAndNorm LayerNorm::operator()(const PendingSum& x) const {
+  return sum_and_layer_norm(x, gamma_->var(), beta_->var(), epsilon_);
+}
 
 ReducedAttention::ReducedAttention(const Scope& scope, const TransformerSpec& spec)
     : heads_(spec.heads),
@@ -67,9 +70,10 @@ TransformerBlock::TransformerBlock(const Scope& scope, const TransformerSpec& sp
       feed_forward_(scope / "mlp", spec),
       feed_forward_path_(scope / "mlp", spec.drop_path, DropUnit::image) {}
 
-Var TransformerBlock::operator()(const Var& x) const {
-  const Var attended = attention_path_(attention_(attention_norm_(x)), x);
-  return feed_forward_path_(feed_forward_(feed_forward_norm_(attended)), attended);
+PendingSum TransformerBlock::operator()(const PendingSum& input) const {
+  const SumAndNorm x = attention_norm_(input);
+  const SumAndNorm attended = feed_forward_norm_(PendingSum{x.sum, attention_(x.normalized), attention_path_.mask()});
+  return {attended.sum, feed_forward_(attended.normalized), feed_forward_path_.mask()};
 }
 
 }  // namespace kerf::nn

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "kerf/autograd/token_ops.h"
 #include "kerf/nn/convolutions.h"
 #include "kerf/nn/dropout.h"
 
@@ -17,6 +18,7 @@ class LayerNorm {
   LayerNorm(const Scope& scope, int channels, float epsilon = kUsualEpsilon);
 
   Var operator()(const Var& x) const;
+  SumAndNorm operator()(const PendingSum& x) const;
 
  private:
   const Parameter* gamma_;
@@ -72,7 +74,8 @@ class TransformerBlock {
  public:
   TransformerBlock(const Scope& scope, const TransformerSpec& spec);
 
-  Var operator()(const Var& x) const;
+  /// The last sum is left to the next block's LayerNorm.
+  PendingSum operator()(const PendingSum& input) const;
 
  private:
   LayerNorm attention_norm_;

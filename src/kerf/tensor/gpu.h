@@ -1,4 +1,4 @@
-// All that kerf asks of the CUDA runtime. A process drives one card, and queues all its work on one stream.
+// All that kerf asks of the CUDA runtime. A process drives one card, and queues its work on one stream unless told.
 // Three files implement it: gpu_cuda.cpp, gpu_absent.cpp for a build without CUDA, and the emulator in tests/.
 #pragma once
 
@@ -60,6 +60,10 @@ struct Launch {
 
 /// Kernels call the typed launch() of kernels/ptx/cuda.cuh, which ends here.
 void launch(const void* kernel, const Launch& how, void** arguments);
+
+/// Queues `work` on a second stream, where it follows all that is queued so far and runs beside all that comes later.
+/// Calling the result makes later work wait for it, which must happen before a capture ends.
+std::function<void()> queue_on_side_stream(const std::function<void()>& work);
 
 /// Records what `work` queues, without running it. Each call of the result queues all of it as one CUDA graph.
 std::function<void()> capture(const std::function<void()>& work);

@@ -23,6 +23,7 @@ void upload_aside(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { refuse
 void fill(void* /*memory*/, uint8_t /*byte*/, size_t /*bytes*/) { refuse(); }
 void synchronize() { refuse(); }
 void* native_stream() { refuse(); }
+std::function<void()> queue_on_side_stream(const std::function<void()>& /*work*/) { refuse(); }
 std::function<void()> capture(const std::function<void()>& /*work*/) { refuse(); }
 TensorMap make_tensor_map(const TensorMapLayout& /*layout*/) { refuse(); }
 

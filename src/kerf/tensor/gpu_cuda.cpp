@@ -1,30 +1,53 @@
 // With gpu_nccl.cpp, the only file that calls the CUDA runtime.
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <cuda.h>
 #include <cuda_runtime.h>
 
 #include "kerf/base/error.h"
+#include "kerf/base/scoped_value.h"
 #include "kerf/tensor/gpu.h"
 
 namespace kerf::gpu {
 namespace {
 
 int selected_card = 0;
+thread_local bool is_on_side_stream = false;
+int side_jobs = 0;  // that the main stream has not waited for
+bool follows_side_job = false;
 
 void check(cudaError_t status, std::string_view doing) {
   if (status != cudaSuccess) fail("the GPU failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
-cudaStream_t stream() {
-  static auto* const created = [] {
-    cudaStream_t fresh = nullptr;
-    check(cudaStreamCreateWithFlags(&fresh, cudaStreamNonBlocking), "starting");
-    return fresh;
-  }();
-  return created;
+cudaStream_t new_stream() {
+  cudaStream_t fresh = nullptr;
+  check(cudaStreamCreateWithFlags(&fresh, cudaStreamNonBlocking), "starting");
+  return fresh;
 }
+
+cudaStream_t stream() {
+  static auto* const main = new_stream();
+  static auto* const side = new_stream();
+  return is_on_side_stream ? side : main;
+}
+
+using Event = std::shared_ptr<CUevent_st>;
+
+Event mark_queued_work() {
+  cudaEvent_t created = nullptr;
+  check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "ordering its streams");
+  Event event(created, cudaEventDestroy);
+  check(cudaEventRecord(created, stream()), "ordering its streams");
+  return event;
+}
+
+void queue_wait_for(const Event& event) { check(cudaStreamWaitEvent(stream(), event.get()), "ordering its streams"); }
+
+// A kernel that starts early holds multiprocessors while it waits, which would starve the other stream.
+bool may_start_early() { return !std::exchange(follows_side_job, false) && side_jobs == 0 && !is_on_side_stream; }
 
 dim3 to_dim3(Extent extent) { return {extent.x, extent.y, extent.z}; }
 
@@ -129,8 +152,21 @@ void launch(const void* kernel, const Launch& how, void** arguments) {
                                   .dynamicSmemBytes = how.shared_bytes,
                                   .stream = stream(),
                                   .attrs = &early,
-                                  .numAttrs = how.starts_early ? 1U : 0U};
+                                  .numAttrs = may_start_early() && how.starts_early ? 1U : 0U};
   check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
+}
+
+std::function<void()> queue_on_side_stream(const std::function<void()>& work) {
+  const Event earlier = mark_queued_work();
+  const ScopedValue side(is_on_side_stream, true);
+  queue_wait_for(earlier);
+  work();
+  ++side_jobs;
+  return [done = mark_queued_work()] {
+    queue_wait_for(done);
+    --side_jobs;
+    follows_side_job = true;
+  };
 }
 
 std::function<void()> capture(const std::function<void()>& work) {

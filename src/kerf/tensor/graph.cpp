@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kerf/base/scoped_value.h"
 #include "kerf/tensor/gpu.h"
 #include "kerf/tensor/pool.h"
 #include "kerf/tensor/revision.h"
@@ -24,14 +25,8 @@ void Graph::capture() {
   std::shared_ptr<Pool>& current = Pool::current(device_);
   current->trim();
   scratch_ = std::make_shared<Pool>(device_, /*keeps_all=*/true);
-  const std::shared_ptr<Pool> ordinary = std::exchange(current, scratch_);
-  try {
-    replay_ = gpu::capture(work_);
-  } catch (...) {
-    current = ordinary;
-    throw;
-  }
-  current = ordinary;
+  const ScopedValue pool(current, scratch_);
+  replay_ = gpu::capture(work_);
 }
 
 }  // namespace kerf

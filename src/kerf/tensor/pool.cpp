@@ -60,6 +60,11 @@ std::shared_ptr<Pool>& Pool::current(Device device) {
   return (*pools)[static_cast<int>(device)];
 }
 
+const std::shared_ptr<Pool>& Pool::side() {
+  if (!side_) side_ = std::make_shared<Pool>(device_, keeps_all_);
+  return side_;
+}
+
 std::shared_ptr<std::byte> Pool::allocate(size_t bytes) {
   bytes = bytes >= kLeastShared ? round_up(bytes, kSharedAlignment) : std::max<size_t>(bytes, 1);
   std::byte* block = take_free_range(bytes);
@@ -76,6 +81,7 @@ std::shared_ptr<std::byte> Pool::allocate(size_t bytes) {
 }
 
 void Pool::trim() {
+  if (side_) side_->trim();
   const std::scoped_lock lock(mutex_);
   for (const FreeRanges::Range block : free_.take_free_blocks()) {
     system_release(device_, block.data());

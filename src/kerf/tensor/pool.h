@@ -12,8 +12,8 @@ namespace kerf {
 
 /// Keeps freed memory for later requests, so that after the first training step nothing waits for cudaMalloc or for the
 /// kernel's page faults. A large request may take part of a larger block: the backward pass then runs in the memory
-/// that the forward pass gives up. Reuse is safe at once, even while the GPU still works on a block, because all work
-/// is queued on one stream.
+/// that the forward pass gives up. Reuse is safe at once, even while the GPU still works on a block, because a pool
+/// serves one stream.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   /// A pool that `keeps_all` returns nothing to the system while it lives: a captured graph holds its addresses.
@@ -24,6 +24,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   /// The pool that new tensors come from.
   static std::shared_ptr<Pool>& current(Device device);
+
+  /// Its twin for the temporaries of the side stream.
+  const std::shared_ptr<Pool>& side();
 
   /// The block comes back to the pool when its last owner lets go.
   std::shared_ptr<std::byte> allocate(size_t bytes);
@@ -39,6 +42,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   Device device_;
   bool keeps_all_;
+  std::shared_ptr<Pool> side_;
   std::mutex mutex_;
   FreeRanges free_;
   size_t used_bytes_ = 0;

@@ -1,5 +1,6 @@
 #include "kerf/train/gradient_buckets.h"
 
+#include "kerf/autograd/side_work.h"
 #include "kerf/tensor/ranks.h"
 
 namespace kerf {
@@ -39,6 +40,10 @@ void GradientBuckets::finish() {
   ranks::finish_sums(arena_.device());
 }
 
-void GradientBuckets::send(const Bucket& bucket) const { ranks::start_sum(arena_.slice(bucket.first, bucket.length)); }
+void GradientBuckets::send(const Bucket& bucket) const {
+  if (!ranks::are_joined()) return;
+  wait_for_side_work();
+  ranks::start_sum(arena_.slice(bucket.first, bucket.length));
+}
 
 }  // namespace kerf

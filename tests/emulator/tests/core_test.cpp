@@ -142,6 +142,24 @@ TEST(Emulator, LaunchLimitsHold) {
   EXPECT_THAT(failure_of({.starts_early = true}, nothing), HasSubstr("needs sm_90"));
 }
 
+TEST(Emulator, TheSideStreamRunsOnlyWhenItIsWaitedFor) {
+  const Tensor count = Tensor::zeros({1}, DType::i32, Device::cuda);
+  const auto count_beside = [&] {
+    return gpu::queue_on_side_stream([&] { launch(+[](int* out) { ++*out; }, {}, count.data<int>()); });
+  };
+  const auto wait_for_first = count_beside();
+  const auto wait_for_second = count_beside();
+  EXPECT_THAT(count.to_vector<int>(), ElementsAre(0));
+  wait_for_first();
+  EXPECT_THAT(count.to_vector<int>(), ElementsAre(1));
+  wait_for_second();
+  EXPECT_THAT(count.to_vector<int>(), ElementsAre(2));
+
+  std::function<void()> wait;
+  EXPECT_THAT(error_of([&] { gpu::capture([&] { wait = count_beside(); }); }), HasSubstr("without waiting"));
+  wait();
+}
+
 TEST(Emulator, AGraphRunsOnlyWhenReplayedAndCannotInvolveTheHost) {
   const Tensor count = Tensor::zeros({1}, DType::i32, Device::cuda);
   const auto replay = gpu::capture([&] { launch(+[](int* out) { ++*out; }, {}, count.data<int>()); });

@@ -2,6 +2,7 @@
 // Bound by memory.
 #include <cmath>
 
+#include "kerf/kernels/elementwise/dropout.cuh"
 #include "kerf/kernels/launch/for_each_row.cuh"
 #include "kerf/kernels/launch/sum_rows.cuh"
 #include "kerf/kernels/norm/layer_norm.h"
@@ -37,12 +38,15 @@ struct Operands {
 template <class T>
 struct Normalize {
   Operands<T> in;
+  DropAndAdd<T> add_terms;
   const float* beta;
   T* y;
   float epsilon;
 
   template <class Row>
   KERF_HOST_DEVICE void operator()(const Row& pixel) const {
+    // Each member of the team reads back only the packs that it wrote.
+    if (add_terms.x != nullptr) pixel.each([&](int pack) { add_terms(pixel.index, pack); });
     const auto x = [&](int pack) { return load(in.x + in.offset(pixel.index, pack)); };
     Statistics statistics{.mean = pixel.mean(x)};
     const float variance = pixel.mean([&](int pack) {
@@ -63,7 +67,10 @@ template <class T>
 struct InputGradient {
   Operands<T> in;
   const T* dy;
+  const T* other_uses;
   SinkWriter<T> dx;
+  SinkWriter<T> dbranch;
+  DropFactors factors;
 
   template <class Row>
   KERF_HOST_DEVICE void operator()(const Row& pixel) const {
@@ -72,8 +79,13 @@ struct InputGradient {
     const auto g = [&](int pack) { return load(dy + in.offset(pixel.index, pack)) * load(in.gamma + pack * kPack); };
     const Statistics of_g{pixel.mean(g), statistics.inverse_deviation};
     const float slope = pixel.mean([&](int pack) { return g(pack) * xhat(pack); }) * statistics.inverse_deviation;
-    pixel.each(
-        [&](int pack) { dx.write(in.offset(pixel.index, pack), of_g.standardize(g(pack)) - slope * xhat(pack)); });
+    pixel.each([&](int pack) {
+      const int64_t at = in.offset(pixel.index, pack);
+      Pack gradient = of_g.standardize(g(pack)) - slope * xhat(pack);
+      if (other_uses != nullptr) gradient = gradient + load(other_uses + at);
+      dx.write(at, gradient);
+      dbranch.write(at, factors.apply(gradient, pixel.index, pack));
+    });
   }
 };
 
@@ -102,20 +114,32 @@ struct WriteAffineGradients {
 
 LayerNormSaved layer_norm(const LayerNormArgs& args, const Tensor& y) {
   const Grid grid = Grid::of_packs(args.x);
-  LayerNormSaved saved{args.x, args.gamma, Tensor::empty({grid.rows, 2}, DType::f32, y.device())};
+  const ResidualTerms& terms = args.terms;
+  LayerNormSaved saved{args.x, args.gamma, Tensor::empty({grid.rows, 2}, DType::f32, y.device()), terms.mask};
   dispatch_float(y.dtype(), [&]<class T>() {
-    for_each_row(y.device(), grid,
-                 Normalize<T>{Operands<T>(saved), args.beta.data<float>(), y.data<T>(), args.epsilon});
+    const Operands<T> in(saved);
+    const DropAndAdd<T> add_terms{terms.branch.data<T>(), terms.trunk.data<T>(), args.x.data<T>(), in.channels,
+                                  DropFactors(terms.mask, y.nhwc())};
+    for_each_row(y.device(), grid, Normalize<T>{in, add_terms, args.beta.data<float>(), y.data<T>(), args.epsilon});
   });
   return saved;
 }
 
-void layer_norm_backward(const LayerNormSaved& saved, const Tensor& dy, const LayerNormSinks& sinks) {
-  const Grid grid = Grid::of_packs(dy);
+void layer_norm_input_gradient(const LayerNormSaved& saved, const LayerNormGradients& gradients) {
+  if (!gradients.x && !gradients.branch) return;
+  const Tensor& dy = gradients.y;
   dispatch_float(dy.dtype(), [&]<class T>() {
-    const Operands<T> in(saved);
-    if (sinks.x) for_each_row(dy.device(), grid, InputGradient<T>{in, dy.data<T>(), sinks.x});
-    sum_rows(dy.device(), grid, AffineTerms<T>{in, dy.data<T>()}, WriteAffineGradients{sinks.gamma, sinks.beta});
+    for_each_row(dy.device(), Grid::of_packs(dy),
+                 InputGradient<T>{Operands<T>(saved), dy.data<T>(), gradients.other_uses.data<T>(), gradients.x,
+                                  gradients.branch, DropFactors(saved.mask, dy.nhwc())});
+  });
+}
+
+void layer_norm_parameter_gradients(const LayerNormSaved& saved, const Tensor& dy, const GradSink& dgamma,
+                                    const GradSink& dbeta) {
+  dispatch_float(dy.dtype(), [&]<class T>() {
+    sum_rows(dy.device(), Grid::of_packs(dy), AffineTerms<T>{Operands<T>(saved), dy.data<T>()},
+             WriteAffineGradients{dgamma, dbeta});
   });
 }
 

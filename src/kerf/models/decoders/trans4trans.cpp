@@ -29,7 +29,7 @@ class ParsingModule {
         norm_(scope / "proj" / "norm", block.width),
         block_(scope, block) {}
 
-  Var operator()(const Var& x) const { return block_(norm_(project_(x))); }
+  Var operator()(const Var& x) const { return block_({norm_(project_(x))}).summed(); }
 
  private:
   nn::Linear project_;

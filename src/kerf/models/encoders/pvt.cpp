@@ -78,8 +78,9 @@ class Stage {
   Var operator()(const Var& input) const {
     Var x = embed_norm_(embed_(input));
     if (positions_ != nullptr) x = add_positions(x, positions_->var());
-    for (const nn::TransformerBlock& block : blocks_) x = block(x);
-    return closing_norm_ ? (*closing_norm_)(x) : x;
+    PendingSum tokens{x};
+    for (const nn::TransformerBlock& block : blocks_) tokens = block(tokens);
+    return closing_norm_ ? (*closing_norm_)(tokens).normalized : tokens.summed();
   }
 
  private:
