@@ -12,16 +12,32 @@ int input_of(const ConvAxis& axis, int output, int tap) {
   return input >= 0 && input < axis.size ? input : -1;
 }
 
-// Calls visit(x offset, y offset, tap offset) for every output pixel of an image, and each tap that lies inside it.
+// A pixel of x, an element of y, and the tap of the filter that joins them. Each is an offset, in elements.
+struct Link {
+  int64_t x;
+  int64_t y;
+  int64_t weights;
+};
+
+struct FilterRun {
+  int first;
+  int count;
+};
+
+// All three passes walk the same links. A tap that lies in the padding has none.
 template <class Visit>
-void for_each_link(const ConvShape& shape, int image, Visit visit) {
+void for_each_link(const ConvShape& shape, int image, FilterRun filters, Visit visit) {
   const Nhwc output = shape.output();
   for (int pixel = 0; pixel < output.h * output.w; ++pixel) {
     for (int tap = 0; tap < shape.y.taps * shape.x.taps; ++tap) {
       const int y = input_of(shape.y, pixel / output.w, tap / shape.x.taps);
       const int x = input_of(shape.x, pixel % output.w, tap % shape.x.taps);
-      if (y >= 0 && x >= 0)
-        visit(shape.input().offset(image, y, x), output.offset(image, 0, pixel), tap * shape.channels);
+      if (y < 0 || x < 0) continue;
+      for (int filter = filters.first; filter < filters.first + filters.count; ++filter) {
+        visit(Link{.x = shape.input().offset(image, y, x),
+                   .y = output.offset(image, 0, pixel) + filter,
+                   .weights = shape.weights().offset(filter, 0, tap)});
+      }
     }
   }
 }
@@ -41,51 +57,64 @@ float dot(const T* a, const T* b, int count) {
 }
 
 template <class T>
-void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
-  const ConvShape& shape = problem.shape;
-  const int64_t filter_size = shape.weights().offset(1, 0, 0);
-  T* x = tensors.x.data<T>();
-  T* y = tensors.y.data<T>();
+void store_sums(const std::vector<float>& sums, const Tensor& result) {
+  std::ranges::transform(sums, result.data<T>(), [](float sum) { return T(sum); });
+}
 
-  if (problem.pass == ConvPass::weight_gradient) {
-    tensors.weights.fill_bytes(0);
-    auto* dw = tensors.weights.data<float>();
-#pragma omp parallel for
-    for (int k = 0; k < shape.filters; ++k) {
-      for (int image = 0; image < shape.batch; ++image) {
-        for_each_link(shape, image, [&](int64_t in, int64_t out, int tap) {
-          add_multiple(dw + k * filter_size + tap, y[out + k], x + in, shape.channels);
-        });
-      }
-    }
-    return;
-  }
-
-  const bool forward = problem.pass == ConvPass::forward;
-  const std::span<T> result = (forward ? tensors.y : tensors.x).span<T>();
+template <class T>
+void forward_pass(const ConvShape& shape, const ConvTensors& tensors) {
+  const T* x = tensors.x.data<T>();
   const T* weights = tensors.weights.data<T>();
   const float* bias = tensors.epilogue.bias.data<float>();
-  std::vector<float> sums(result.size());
-  for (size_t i = 0; i < sums.size(); ++i) {
-    if (bias != nullptr) sums[i] = bias[i % shape.filters];
-    if (tensors.accumulate) sums[i] = result[i];
-  }
+  std::vector<float> y(tensors.y.numel());
+  for (size_t i = 0; bias != nullptr && i < y.size(); ++i) y[i] = bias[i % shape.filters];
 #pragma omp parallel for
   for (int image = 0; image < shape.batch; ++image) {
-    for_each_link(shape, image, [&](int64_t in, int64_t out, int tap) {
-      for (int k = 0; k < shape.filters; ++k) {
-        const T* filter = weights + k * filter_size + tap;
-        if (forward) {
-          sums[out + k] += dot(x + in, filter, shape.channels);
-        } else {
-          add_multiple(&sums[in], y[out + k], filter, shape.channels);
-        }
-      }
-    });
+    for_each_link(shape, image, {0, shape.filters},
+                  [&](Link link) { y[link.y] += dot(&x[link.x], &weights[link.weights], shape.channels); });
   }
-  std::ranges::transform(sums, result.begin(), [](float sum) { return T(sum); });
-  if (forward)
-    apply_epilogue({.residual = tensors.epilogue.residual, .activation = tensors.epilogue.activation}, tensors.y);
+  store_sums<T>(y, tensors.y);
+  ConvEpilogue beyond_bias = tensors.epilogue;
+  beyond_bias.bias = {};
+  apply_epilogue(beyond_bias, tensors.y);
+}
+
+template <class T>
+void input_gradient_pass(const ConvShape& shape, const ConvTensors& tensors) {
+  const T* dy = tensors.y.data<T>();
+  const T* weights = tensors.weights.data<T>();
+  std::vector<float> dx(tensors.x.numel());
+  if (tensors.accumulate) std::ranges::copy(tensors.x.span<T>(), dx.begin());
+#pragma omp parallel for
+  for (int image = 0; image < shape.batch; ++image) {
+    for_each_link(shape, image, {0, shape.filters},
+                  [&](Link link) { add_multiple(&dx[link.x], dy[link.y], &weights[link.weights], shape.channels); });
+  }
+  store_sums<T>(dx, tensors.x);
+}
+
+// All images add to every weight, so here the threads share out the filters.
+template <class T>
+void weight_gradient_pass(const ConvShape& shape, const ConvTensors& tensors) {
+  const T* x = tensors.x.data<T>();
+  const T* dy = tensors.y.data<T>();
+  auto* dw = tensors.weights.data<float>();
+  tensors.weights.fill_bytes(0);
+#pragma omp parallel for
+  for (int filter = 0; filter < shape.filters; ++filter) {
+    for (int image = 0; image < shape.batch; ++image) {
+      for_each_link(shape, image, {filter, 1},
+                    [&](Link link) { add_multiple(&dw[link.weights], dy[link.y], &x[link.x], shape.channels); });
+    }
+  }
+}
+
+void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
+  dispatch_float(problem.dtype, [&]<class T>() {
+    if (problem.pass == ConvPass::forward) forward_pass<T>(problem.shape, tensors);
+    if (problem.pass == ConvPass::input_gradient) input_gradient_pass<T>(problem.shape, tensors);
+    if (problem.pass == ConvPass::weight_gradient) weight_gradient_pass<T>(problem.shape, tensors);
+  });
 }
 
 }  // namespace
@@ -93,10 +122,7 @@ void run_pass(const ConvProblem& problem, const ConvTensors& tensors) {
 std::vector<ConvImplementation> plain_cpu_convolutions() {
   return {{.name = "plain_cpu",
            .supports = [](const ConvProblem& problem) { return problem.device == Device::cpu; },
-           .run =
-               [](const ConvProblem& problem, const ConvTensors& tensors) {
-                 dispatch_float(problem.dtype, [&]<class T>() { run_pass<T>(problem, tensors); });
-               }}};
+           .run = run_pass}};
 }
 
 }  // namespace kerf::kernels
