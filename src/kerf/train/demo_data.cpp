@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "kerf/base/parallel.h"
-#include "kerf/base/random.h"
 #include "kerf/data/image_file.h"
 
 namespace kerf {
@@ -44,7 +43,9 @@ struct Defect {
   }
 };
 
-void write_example(const fs::path& split, int index, Size size, Random random) {
+}  // namespace
+
+DemoExample draw_demo_example(Size size, Random random) {
   std::vector<Defect> defects;
   for (const Class kind : {pit, scratch}) {
     for (int count = random.below(3); count > 0; --count) defects.push_back(Defect::draw(kind, size, random));
@@ -67,17 +68,17 @@ void write_example(const fs::path& split, int index, Size size, Random random) {
       mask.push_back(label);
     }
   }
-  const std::string name = fmt::format("{:03}.png", index);
-  write_file(split / "images" / name, encode_png(Tensor::from(image, {size.height, size.width, 1})));
-  write_file(split / "masks" / name, encode_png(Tensor::from(mask, {size.height, size.width, 1})));
+  const Shape shape{size.height, size.width, 1};
+  return {Tensor::from(image, shape), Tensor::from(mask, shape)};
 }
-
-}  // namespace
 
 void write_demo_data(const fs::path& folder, const DemoData& wanted) {
   const auto write_split = [&](std::string_view split, int count) {
     parallel_tasks(count, [&](int64_t index) {
-      write_example(folder / split, static_cast<int>(index), wanted.size, Random(0).fork(split).fork(index));
+      const DemoExample example = draw_demo_example(wanted.size, Random(0).fork(split).fork(index));
+      const std::string name = fmt::format("{:03}.png", index);
+      write_file(folder / split / "images" / name, encode_png(example.image));
+      write_file(folder / split / "masks" / name, encode_png(example.mask));
     });
   };
   write_split("train", wanted.train);
