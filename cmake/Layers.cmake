@@ -1,14 +1,18 @@
 # Each folder of src/kerf is a static library, and may include only the layers that it names.
 
-# kerf_layer(NAME [USES layer...] [EXCEPT regex])
+# kerf_layer(NAME [ARITHMETIC] [USES layer...] [EXCEPT regex])
+# ARITHMETIC marks a layer with hot loops, which a preset can give KERF_ARITHMETIC_OPTIONS.
 function(kerf_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXCEPT USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg ARITHMETIC EXCEPT USES)
   set(folder ${PROJECT_SOURCE_DIR}/src/kerf/${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(arg_EXCEPT)
     list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
   endif()
   add_library(kerf_${name} STATIC ${sources})
+  if(arg_ARITHMETIC)
+    target_compile_options(kerf_${name} PRIVATE ${KERF_ARITHMETIC_OPTIONS})
+  endif()
 
   set(visible ${name})
   foreach(layer IN LISTS arg_USES)
@@ -43,5 +47,6 @@ function(kerf_backend target language)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF) # so that a change to one kernel compiles only that one
   target_link_libraries(${target} PUBLIC kerf_kernels)
   # Kernels read shared memory as whatever type they need, and pass aligned structs only among themselves.
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing -Wno-psabi>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing -Wno-psabi>
+                                           ${KERF_ARITHMETIC_OPTIONS})
 endfunction()

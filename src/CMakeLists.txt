@@ -10,7 +10,7 @@ target_include_directories(kerf_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
                                 PRIVATE tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
-kerf_layer(tensor USES base EXCEPT "gpu_(cuda|nccl|absent)|mpi_module")
+kerf_layer(tensor ARITHMETIC USES base EXCEPT "gpu_(cuda|nccl|absent)|mpi_module")
 # Nothing links to MPI but this module, which is loaded when a launcher has started kerf.
 if(KERF_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -27,7 +27,7 @@ else()
   message(NOTICE "Building without MPI: training will keep to one machine")
 endif()
 
-kerf_layer(kernels USES tensor)
+kerf_layer(kernels ARITHMETIC USES tensor)
 # Not find_package: Debian's CMake files for oneDNN demand OpenCL.
 find_library(ONEDNN_LIBRARY dnnl)
 find_path(ONEDNN_INCLUDE_DIR dnnl.hpp)
@@ -50,7 +50,7 @@ endif()
 
 kerf_layer(autograd USES kernels)
 
-kerf_layer(nn USES autograd)
+kerf_layer(nn ARITHMETIC USES autograd)
 
 kerf_layer(models USES nn)
 target_link_libraries(kerf_models PRIVATE CURL::libcurl OpenSSL::Crypto PkgConfig::zip)
