@@ -321,6 +321,20 @@ TEST_F(ImageFiles, TiffKeepsEveryBandInEveryLayout) {
   }
 }
 
+TEST_F(ImageFiles, ATiffThatListsTooFewStripsIsRefused) {
+  const Tensor pixels = Tensor::zeros({6, 4, 1}, DType::u8);
+  std::string bytes = tiff_of(pixels, {{TIFFTAG_ROWSPERSTRIP, 2}}, "wl");
+  const size_t height = bytes.find(std::string("\1\1\3\0\1\0\0\0\6", 9));  // the tag, one short, and its value
+  ASSERT_NE(height, std::string::npos);
+  bytes[height + 8] = 60;
+  EXPECT_THAT(refusal_of(bytes), HasSubstr("without pixels for row 6"));
+}
+
+TEST_F(ImageFiles, APngMayBeLongerThanAMillionPixels) {
+  const Tensor pixels = Tensor::zeros({1, 1'000'001, 1}, DType::u8);
+  EXPECT_EQ(read(encode_png(pixels)).pixels.shape(), pixels.shape());
+}
+
 TEST_F(ImageFiles, TiffUnpacksBitsAndInvertsMinIsWhite) {
   const TiffTags white = {{TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE}};
   const Bytes rows = {0b1010'0000, 0b0110'0000};

@@ -27,6 +27,9 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&png, &info); }
 };
 
+/// By default libpng stops at a million pixels a side, which a line-scan camera can exceed. kerf limits the area.
+void lift_side_limits(png_structp png) { png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); }
+
 void read_bytes(png_structp png, png_bytep target, size_t count) {
   auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
   require(count <= rest.size(), "it is cut short");
@@ -60,6 +63,7 @@ std::vector<Color> palette_of(png_structp png, png_infop info, const Tensor& ind
 ImageFile decode_png(std::string_view bytes) {
   const Reader reader;
   const auto [png, info] = std::pair(reader.png, reader.info);
+  lift_side_limits(png);
   png_set_read_fn(png, &bytes, read_bytes);
   png_read_info(png, info);
   const int color_type = png_get_color_type(png, info);
@@ -90,6 +94,7 @@ std::string encode_png(const Tensor& pixels, std::span<const Color> palette) {
   std::string bytes;
   const Writer writer;
   const auto [png, info] = std::pair(writer.png, writer.info);
+  lift_side_limits(png);
   png_set_write_fn(png, &bytes, append_bytes, [](png_structp) {});
   const int plain_type = size.c == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB;
   png_set_IHDR(png, info, size.w, size.h, is_deep ? 16 : 8, palette.empty() ? plain_type : PNG_COLOR_TYPE_PALETTE,

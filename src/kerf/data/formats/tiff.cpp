@@ -139,6 +139,9 @@ void read_pieces(const Tiff& tiff, int bits, const Tensor& pixels, Sample sample
     for (int64_t top = 0; top < image.h; top += height) {
       const int64_t rows = std::min(height, image.h - top);
       for (int64_t left = 0; left < image.w; left += width) {
+        // Where the list of pieces ends early, libtiff takes the rest from the start of the file.
+        require(TIFFGetStrileOffset(tiff, index) != 0, "it is a damaged or sparse TIFF, without pixels for row {}",
+                top);
         tiff.check(decode(tiff, index++, piece.bytes(), height * row_bytes) >= rows * row_bytes);
         const int64_t columns = std::min(width, image.w - left);
         for (int64_t y = 0; y < rows; ++y) {
