@@ -8,6 +8,7 @@
 #include "kerf/autograd/ops.h"
 #include "kerf/base/error.h"
 #include "kerf/base/settings.h"
+#include "kerf/nn/parameter_at.h"
 
 namespace kerf {
 namespace {
@@ -59,9 +60,7 @@ OnnxMap sum_of(OnnxMaps& graph, const OnnxMap& a, const OnnxMap& b) {
 
 OnnxTranslation::OnnxTranslation(OnnxMaps& graph, const nn::ParameterStore& parameters, const Tensor& input,
                                  OnnxMap map)
-    : graph_(&graph), maps_{{input.bytes(), std::move(map)}} {
-  for (const nn::Parameter& parameter : parameters.all()) parameters_[parameter.var().value().bytes()] = &parameter;
-}
+    : graph_(&graph), parameters_(&parameters), maps_{{input.bytes(), std::move(map)}} {}
 
 void OnnxTranslation::add(const Step& step) {
   using Self = OnnxTranslation;
@@ -259,9 +258,9 @@ OnnxMap OnnxTranslation::input_of(const Step& step, int64_t channels) {
 }
 
 const nn::Parameter& OnnxTranslation::parameter_of(const Tensor& tensor) const {
-  const auto found = parameters_.find(tensor.bytes());
-  require(found != parameters_.end(), "it uses weights that are not among its parameters");
-  return *found->second;
+  const nn::Parameter* found = nn::parameter_at(*parameters_, tensor.bytes());
+  require(found != nullptr, "it uses weights that are not among its parameters");
+  return *found;
 }
 
 OnnxGraph::Value OnnxTranslation::constant_of(const Tensor& tensor) {

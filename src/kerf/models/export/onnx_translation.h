@@ -51,7 +51,7 @@ class OnnxTranslation {
   Value size_of(const MapSize& size);
 
   OnnxMaps* graph_;
-  std::map<const std::byte*, const nn::Parameter*> parameters_;
+  const nn::ParameterStore* parameters_;
   std::map<const std::byte*, OnnxMap> maps_;
 };
 

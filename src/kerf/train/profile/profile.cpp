@@ -1,33 +1,25 @@
 #include "kerf/train/profile/profile.h"
 
 #include <algorithm>
-#include <map>
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/median.h"
 #include "kerf/kernels/timeline/timeline.h"
+#include "kerf/nn/parameter_at.h"
 
 namespace kerf {
 namespace {
 
 constexpr int kFewestProfiledSteps = 3;
 
-using ParametersByAddress = std::map<const std::byte*, const nn::Parameter*>;
-
-ParametersByAddress by_address(const nn::ParameterStore& store) {
-  ParametersByAddress parameters;
-  for (const nn::Parameter& parameter : store.all()) parameters[parameter.var().value().bytes()] = &parameter;
-  return parameters;
-}
-
-LayerProfile describe_layer(const Span& span, const ParametersByAddress& parameters) {
+LayerProfile describe_layer(const Span& span, const nn::ParameterStore& parameters) {
   LayerProfile layer{.operation = std::string(span.operation), .result = span.result};
   for (const std::byte* input : span.inputs) {
-    if (!parameters.contains(input)) continue;
-    const nn::Parameter& parameter = *parameters.at(input);
-    layer.parameters += parameter.spec().shape.numel();
-    layer.name = parameter.name().substr(0, parameter.name().rfind('.'));
+    const nn::Parameter* parameter = nn::parameter_at(parameters, input);
+    if (parameter == nullptr) continue;
+    layer.parameters += parameter->spec().shape.numel();
+    layer.name = nn::layer_of(*parameter);
   }
   return layer;
 }
@@ -40,7 +32,7 @@ Span optimizer_span(const nn::Arenas& arenas) {
           .bytes = static_cast<double>(7 * arenas.weights.byte_count() + copy)};
 }
 
-std::vector<std::string> span_titles(const std::vector<Span>& spans, const ParametersByAddress& parameters) {
+std::vector<std::string> span_titles(const std::vector<Span>& spans, const nn::ParameterStore& parameters) {
   std::vector<std::string> titles;
   titles.reserve(spans.size());
   for (const Span& span : spans) {
@@ -63,7 +55,7 @@ std::vector<double> median_seconds(Timeline& timeline, const std::function<void(
 
 // Puts each backward pass beside its forward pass.
 std::vector<LayerProfile> as_layers(const std::vector<Span>& spans, const std::vector<double>& seconds,
-                                    const ParametersByAddress& parameters, Limits limits) {
+                                    const nn::ParameterStore& parameters, Limits limits) {
   std::vector<LayerProfile> layers;
   std::vector<size_t> layer_of(spans.size());
   double start = 0;
@@ -85,7 +77,7 @@ std::vector<LayerProfile> as_layers(const std::vector<Span>& spans, const std::v
 
 std::vector<LayerProfile> time_layers(const Workload& workload, Compute compute, Limits limits, double least_seconds) {
   WorkloadStep subject(workload, compute);
-  const ParametersByAddress parameters = by_address(subject.model.parameters());
+  const nn::ParameterStore& parameters = subject.model.parameters();
   int64_t number = 0;
   const auto step = [&] { subject.trainer.step(number++); };
 
@@ -93,7 +85,7 @@ std::vector<LayerProfile> time_layers(const Workload& workload, Compute compute,
   Timeline timeline(compute.device);
   timeline.time(step);
   std::vector<Span> spans = timeline.spans();
-  spans.push_back(optimizer_span(subject.model.parameters().arenas()));
+  spans.push_back(optimizer_span(parameters.arenas()));
   timeline.name_spans(span_titles(spans, parameters));
   if (compute.device == Device::cuda) timeline.time(step);
   return as_layers(spans, median_seconds(timeline, step, least_seconds), parameters, limits);
