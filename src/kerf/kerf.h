@@ -12,6 +12,7 @@
 #include "kerf/data/check.h"
 #include "kerf/eval/compare.h"
 #include "kerf/eval/evaluate.h"
+#include "kerf/eval/inspect/inspect.h"
 #include "kerf/eval/predict.h"
 #include "kerf/eval/score_sheet.h"
 #include "kerf/eval/tune.h"

@@ -14,6 +14,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(predict_command());
   commands.push_back(tune_command());
   commands.push_back(compare_command());
+  commands.push_back(inspect_command());
   commands.push_back(export_command());
   commands.push_back(bench_command());
   commands.push_back(profile_command());

@@ -15,6 +15,7 @@ std::unique_ptr<Command> score_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> profile_command();

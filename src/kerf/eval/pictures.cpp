@@ -35,6 +35,13 @@ Color mix(Color from, Color to, float share) {
   return mixed;
 }
 
+Color heat_color(float share) {
+  constexpr std::array<Color, 4> kRamp{kBlack, {100, 30, 130}, {235, 105, 50}, {255, 245, 170}};
+  const float place = std::fmin(share, 1.f) * (kRamp.size() - 1);
+  const int below = std::min<int>(place, kRamp.size() - 2);
+  return mix(kRamp[below], kRamp[below + 1], place - below);
+}
+
 bool is_void(std::span<const uint8_t> labels) { return std::ranges::count(labels, kVoid) == std::ssize(labels); }
 
 Color color_of_labels(std::span<const uint8_t> labels, Labelling labelling) {
@@ -84,6 +91,20 @@ Tensor shrink(const Tensor& picture, int64_t most_pixels) {
 
 }  // namespace
 
+Tensor as_one_image(const Tensor& maps, int channels) {
+  const Nhwc shape = maps.nhwc();
+  const Tensor host = maps.to(Device::cpu);
+  Tensor joined = Tensor::empty({shape.n * shape.h, shape.w, channels}, DType::f32);
+  dispatch_float(maps.dtype(), [&]<class T>() {
+    const T* const from = host.data<T>();
+    float* const to = joined.data<float>();
+    for (int64_t pixel = 0; pixel < shape.pixels(); ++pixel) {
+      std::copy_n(from + pixel * shape.c, channels, to + pixel * channels);
+    }
+  });
+  return joined;
+}
+
 Color class_color(int class_index, Labelling labelling) {
   return class_colors()[labelling.multilabel ? class_index + 1 : class_index];
 }
@@ -129,15 +150,27 @@ Tensor draw_errors(const Tensor& predicted, const Tensor& truth) {
   });
 }
 
+Tensor draw_heat(const Tensor& shares, float power) {
+  const std::span values = shares.span<float>();
+  return paint(shares.nhwc().size(), [&](int64_t pixel) { return heat_color(std::pow(values[pixel], power)); });
+}
+
+Tensor draw_heat_over(const Tensor& picture, const Tensor& shares, float power) {
+  const auto samples_at = pixels_of<uint8_t>(picture);
+  const std::span values = shares.span<float>();
+  return paint(shares.nhwc().size(), [&](int64_t pixel) {
+    const std::span samples = samples_at(pixel);
+    const auto grey = static_cast<uint8_t>((samples[0] + samples[1] + samples[2]) / 3);
+    const float share = std::pow(values[pixel], power);
+    return mix({grey, grey, grey}, heat_color(share), 0.35f + 0.3f * share);
+  });
+}
+
 Tensor draw_entropy(const Tensor& entropy, Labelling labelling) {
-  constexpr std::array<Color, 4> kRamp{kBlack, {100, 30, 130}, {235, 105, 50}, {255, 245, 170}};
   const float highest = std::log(std::max(labelling.values(), 2));
   const auto entropies_at = pixels_of<float>(entropy);
-  return paint(entropy.nhwc().size(), [&](int64_t pixel) {
-    const float place = std::fmin(std::ranges::max(entropies_at(pixel)) / highest, 1.f) * (kRamp.size() - 1);
-    const int below = std::min<int>(place, kRamp.size() - 2);
-    return mix(kRamp[below], kRamp[below + 1], place - below);
-  });
+  return paint(entropy.nhwc().size(),
+               [&](int64_t pixel) { return heat_color(std::ranges::max(entropies_at(pixel)) / highest); });
 }
 
 std::string thumbnail(const Tensor& picture) { return encode_jpeg(shrink(picture, 90'000), 80); }

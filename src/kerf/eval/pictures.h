@@ -7,6 +7,10 @@
 
 namespace kerf {
 
+/// From a network's maps, [N, H, W, padded channels] on either device: the images one above the other, as f32 on the
+/// CPU, with their first `channels` channels.
+Tensor as_one_image(const Tensor& maps, int channels);
+
 /// With several labels a pixel no class is the background, so none is black.
 Color class_color(int class_index, Labelling labelling);
 
@@ -21,7 +25,11 @@ constexpr Color kErrorColor{235, 64, 52};
 constexpr Color kVoidColor{255, 255, 255};
 /// kErrorColor where any label is wrong, kVoidColor where all are void, and black elsewhere.
 Tensor draw_errors(const Tensor& predicted, const Tensor& truth);
-/// From black, for certainty, to pale yellow at the highest entropy there can be. Of several planes, the highest shows.
+/// `shares` is f32 [H, W, 1]. Raised to `power`, they run from black at 0 to pale yellow at 1.
+Tensor draw_heat(const Tensor& shares, float power = 1);
+/// The same, with a picture showing through in grey where they are low.
+Tensor draw_heat_over(const Tensor& picture, const Tensor& shares, float power = 1);
+/// As heat, from certainty to the highest entropy there can be. Of several planes, the highest shows.
 Tensor draw_entropy(const Tensor& entropy, Labelling labelling);
 
 /// A JPEG of a picture, so small that a page can hold eighty.

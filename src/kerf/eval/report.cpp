@@ -34,18 +34,6 @@ void write_page(const fs::path& run, const Html& headline, const Html& findings)
   note("the report is in {}", file);
 }
 
-/// The images one above the other, as f32 without their padding channels.
-Tensor as_one_image(const Tensor& images, int channels) {
-  const Nhwc shape = images.nhwc();
-  Tensor joined = Tensor::empty({shape.n * shape.h, shape.w, channels}, DType::f32);
-  dispatch_float(images.dtype(), [&]<class T>() {
-    const std::vector<T> from = images.to_vector<T>();
-    const std::span to = joined.span<float>();
-    for (size_t at = 0; at < to.size(); ++at) to[at] = from[at / channels * shape.c + at % channels];
-  });
-  return joined;
-}
-
 }  // namespace
 
 void write_report(const fs::path& run, const Dataset& data, Compute compute) {

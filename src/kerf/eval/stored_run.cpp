@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kerf/base/error.h"
+#include "kerf/base/log.h"
 #include "kerf/base/run_files.h"
 #include "kerf/base/text.h"
 #include "kerf/models/model.h"
@@ -44,6 +46,24 @@ std::string StoredRun::settings_text() const {
   const auto earlier =
       std::ranges::count_if(split(origin, '\n'), [](const std::string& line) { return line.starts_with('['); });
   return fmt::format("{}\n[adapt{}]\n{}", origin, earlier == 0 ? "" : std::to_string(earlier + 1), own);
+}
+
+fs::path StoredRun::find_source() const {
+  if (!is_run || !fs::exists(folder / run_files::kOrigin)) return {};
+  fs::path source;
+  Settings settings;
+  settings.add("source", source, "", "");
+  settings.load_toml(folder / run_files::kConfig, Settings::UnknownKeys::skip);
+  try {
+    require(fs::exists(source), "it is gone");
+    const StoredRun found(source);
+    require(!found.is_run || found.settings_text() == read_file(folder / run_files::kOrigin),
+            "another run has taken its place");
+    return source;
+  } catch (const Error& error) {
+    warn("{} was adapted from {}, but {}", name, source, error.what());
+    return {};
+  }
 }
 
 }  // namespace kerf

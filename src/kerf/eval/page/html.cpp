@@ -60,6 +60,10 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
+Html embedded(std::string_view format, std::string_view bytes, std::string_view description) {
+  return markup(R"(<img alt="{}" src="data:image/{};base64,{}">)", description, format, base64(bytes));
+}
+
 Html table_row(const Table::Row& row, int text_columns, std::string_view tag) {
   Html cells;
   for (int column = 0; column < std::ssize(row); ++column) {
@@ -91,20 +95,23 @@ Html section(std::string_view title, std::string_view explanation, const Html& b
 
 Html columns(const Html& items) { return markup("<div class=columns>{}</div>\n", items); }
 
-Html embedded_jpeg(std::string_view jpeg, std::string_view description) {
-  return markup(R"(<img alt="{}" src="data:image/jpeg;base64,{}">)", description, base64(jpeg));
+Html card(std::string_view figure, std::string_view meaning) {
+  return markup("<div><b>{}</b>{}</div>", figure, meaning);
 }
 
-std::string html_page(std::string_view title, const Html& body) {
+Html embedded_jpeg(std::string_view jpeg, std::string_view description) { return embedded("jpeg", jpeg, description); }
+Html embedded_png(std::string_view png, std::string_view description) { return embedded("png", png, description); }
+
+std::string html_page(std::string_view title, const Html& body, std::string_view style) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang=en><head><meta charset=utf-8>
 <meta name=viewport content="width=device-width, initial-scale=1">
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{0}</title><style>{1}</style></head>
+<title>{0}</title><style>{1}{2}</style></head>
 <body><h1>{0}</h1>
-{2}</body></html>
+{3}</body></html>
 )",
-                     Html::escape(title).source(), kStyle, body.source());
+                     Html::escape(title).source(), kStyle, style, body.source());
 }
 
 }  // namespace kerf

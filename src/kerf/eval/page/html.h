@@ -54,9 +54,12 @@ Html html_table(const Table& table);
 Html section(std::string_view title, std::string_view explanation, const Html& body);
 /// Side by side where there is room.
 Html columns(const Html& items);
+/// One figure, for an element of the class "cards".
+Html card(std::string_view figure, std::string_view meaning);
 Html embedded_jpeg(std::string_view jpeg, std::string_view description);
+Html embedded_png(std::string_view png, std::string_view description);
 
-/// The whole file.
-std::string html_page(std::string_view title, const Html& body);
+/// The whole file. `style` is CSS of this page's own.
+std::string html_page(std::string_view title, const Html& body, std::string_view style = "");
 
 }  // namespace kerf

@@ -65,9 +65,7 @@ std::string describe_trial(const Trial& trial) {
   return learnt == 0 ? text + '.' : fmt::format("{}. The model was trained on {} of them.", text, learnt);
 }
 
-Html score_card(Score score, std::string_view meaning) {
-  return markup("<div><b>{}</b>{}</div>", format_score(score), meaning);
-}
+Html score_card(Score score, std::string_view meaning) { return card(format_score(score), meaning); }
 
 }  // namespace
 
