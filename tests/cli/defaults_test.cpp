@@ -1,6 +1,5 @@
 #include <csignal>
 #include <numeric>
-#include <regex>
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
@@ -52,17 +51,18 @@ TEST_F(Defaults, ATimeBecomesALengthThatRepeatsAndResumes) {
   EXPECT_TRUE(have_same_weights("timed", "again"));
 }
 
-TEST_F(Defaults, ARunWhoseConfigLacksASettingGoesOnWithoutIt) {
-  const std::string options = "--epochs 8 --rare-crops 0 --norm-batches 0";
-  expect_kerf(train("unbroken", options));
-  stop_after_an_epoch(train("old", options));
-  const std::string config =
-      std::regex_replace(read_file(path("old/config.toml")), std::regex("(rare-crops|norm-batches) = 0\n"), "");
-  write_file(path("old/config.toml"), config);
-  EXPECT_TRUE(is_refused(train("old", "--resume --rare-crops 0.5"), 1, "cannot go on"));
-  expect_kerf({"train", "--out", path("old"), "--resume"});
-  EXPECT_EQ(read_file(path("old/config.toml")), config);
-  EXPECT_TRUE(have_same_weights("unbroken", "old"));
+TEST_F(Defaults, AModelOfSmallWindowsIsValidatedAndScoredInThem) {
+  const auto summary = nlohmann::json::parse(expect_kerf(train("a", "--epochs 1 --steps-per-epoch 20 --json")));
+  const auto miou_of = [](const fs::path& model, const fs::path& data) -> double {
+    return nlohmann::json::parse(expect_kerf({"eval", model, data, "--json"}))["miou"];
+  };
+  EXPECT_NEAR(miou_of(path("a"), path("data")), summary["best_score"], 1e-9);
+
+  TensorFile model = load_safetensors(path("a/best.safetensors"));
+  EXPECT_EQ(model.metadata.at("window"), "32x32");
+  model.metadata.erase("window");
+  save_safetensors(path("whole.safetensors"), model);
+  EXPECT_NE(miou_of(path("whole.safetensors"), path("data")), summary["best_score"]);
 }
 
 TEST_F(Defaults, AShrinkingModelIsScoredAtTheMasksSize) {

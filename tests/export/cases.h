@@ -36,6 +36,7 @@ inline std::vector<ExportCase> export_cases() {
   stretched->size = Size{40, 72};
   stretched->normalization = {.mean = {100}, .deviation = {50}};
   add("pspnet", "resnet18", "_shrunk")->shrink = 2;
+  add("pspnet", "resnet18", "_in_windows")->window = Size{40, 32};
   return cases;
 }
 

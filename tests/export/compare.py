@@ -65,7 +65,7 @@ def main() -> int:
     for folder in sorted(arguments.folder.iterdir()):
         case = Case(folder)
         row = case.onnx_errors()
-        if arguments.originals and not case.metadata.keys() & {"size", "shrink"}:
+        if arguments.originals and not case.metadata.keys() & {"size", "shrink", "window"}:
             row.append(case.original_error())
         print(f"{folder.name:32}", *(f"{error:.1e}" for error in row), flush=True)
         errors += row

@@ -86,6 +86,14 @@ TEST(WindowRules, LeaveWhatTheUserSet) {
   EXPECT_EQ(windows_for(kPhonePhotos, kAnyCpu, {.shrink = 1}).shrink, 1);
 }
 
+TEST(WindowRules, KeepToWindowsOnlyWhereALargerViewWouldBeNew) {
+  EXPECT_EQ(window_to_keep({128, 128}, {}), (Size{128, 128}));
+  EXPECT_EQ(window_to_keep({512, 512}, {.has_global_pooling = true}), (Size{512, 512}));
+  EXPECT_EQ(window_to_keep({512, 512}, {.has_attention = true}), (Size{512, 512}));
+  EXPECT_FALSE(window_to_keep({512, 512}, {}));
+  EXPECT_FALSE(window_to_keep({352, 480}, {}));
+}
+
 TEST(LengthRules, GiveASmallSetFewerStepsButMorePasses) {
   const double small = steps_to_learn(20, true);
   const double large = steps_to_learn(20000, true);
@@ -140,6 +148,9 @@ TEST(ModelProfile, CountsWhatPyTorchCounts) {
   EXPECT_EQ(profile.classifier_bias, "segmentation_head.0.bias");
   EXPECT_EQ(profile.statistics_lag, 10);
   EXPECT_FALSE(profile.has_attention);
+  EXPECT_FALSE(profile.has_global_pooling);
+  EXPECT_TRUE(
+      profile_of(ModelSpec{.architecture = "pspnet", .encoder = "resnet18", .classes = {"a"}}).has_global_pooling);
 }
 
 }  // namespace

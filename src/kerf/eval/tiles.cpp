@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kerf/base/log.h"
+#include "kerf/kernels/resample/window_grid.h"
 
 namespace kerf {
 namespace {
@@ -63,12 +64,10 @@ std::vector<TileSpan> tile_spans(int length, int side, int shrink) {
   for (int begin = 0; begin < last_begin; begin += step) spans.push_back({begin, std::vector<float>(tile)});
   spans.push_back({last_begin, std::vector<float>(length - last_begin)});
 
-  // Near its edge a tile sees padding in place of the image, so its say grows with the distance from there.
   std::vector<float> totals(length);
   for (TileSpan& span : spans) {
     for (int at = 0; at < span.length(); ++at) {
-      const float distance = std::min(at + 1, span.length() - at);
-      span.weights[at] = distance * distance;
+      span.weights[at] = fade_weight(at, span.length());
       totals[span.begin + at] += span.weights[at];
     }
   }

@@ -1,5 +1,7 @@
 #include "kerf/models/model.h"
 
+#include <algorithm>
+
 #include "kerf/base/error.h"
 #include "kerf/base/run_files.h"
 #include "kerf/kernels/augment/views.h"
@@ -28,6 +30,27 @@ std::unique_ptr<Network> build_network(const ModelSpec& spec, nn::ParameterStore
                .encoder_name = spec.encoder,
                .channels = spec.channels(),
                .classes = spec.class_count()});
+}
+
+Tensor logits_at_once(const Network& network, const Tensor& input) { return network(input).main.resized().value(); }
+
+Tensor logits_by_windows(const Network& network, const Tensor& input, WindowGrid grid) {
+  const Tensor windows = kernels::cut_windows(input, grid);
+  const int64_t count = windows.nhwc().n;
+  // No pass takes more memory than the whole input would. On a CPU, a small one also stays in the caches.
+  constexpr int64_t kCpuPassPixels = 1 << 17;
+  const int64_t whole = input.nhwc().pixels();
+  const int64_t pixels = input.device() == Device::cpu ? std::min(whole, kCpuPassPixels) : whole;
+  const int64_t per_pass = std::max<int64_t>(pixels / grid.window().area(), 1);
+
+  Tensor logits;
+  for (int64_t first = 0; first < count; first += per_pass) {
+    const Tensor part = logits_at_once(network, windows.slice(first, std::min(per_pass, count - first)));
+    const Nhwc shape = part.nhwc();
+    if (!logits) logits = Tensor::empty({count, shape.h, shape.w, shape.c}, part.dtype(), part.device());
+    logits.slice(first, shape.n).copy_from(part);
+  }
+  return kernels::blend_windows(logits, grid);
 }
 
 }  // namespace
@@ -72,18 +95,18 @@ Model Model::load(const fs::path& run_or_file, Compute compute) {
   return model;
 }
 
-Tensor Model::logits(const Tensor& images) const { return logits(images, spec_.input_size(images.nhwc().size())); }
-
-Tensor Model::logits(const Tensor& images, Size size) const {
+Tensor Model::logits(const Tensor& images) const {
   require(images.nhwc().c == spec_.channels(), "the model takes images of {} channel(s), not {}", spec_.channels(),
           images.nhwc().c);
   require(images.dtype() == spec_.image_dtype,
           "the model was trained on {} images, whose range differs from that of {}", name_of(spec_.image_dtype),
           name_of(images.dtype()));
+  const Size size = spec_.input_size(images.nhwc().size());
   const Tensor input = new_input(images.nhwc().n, size);
   kernels::render_whole(images.to(compute_.device), normalization_, input);
   parameters_->mode().is_training = false;
-  return (*network_)(input).main.resized().value();
+  const WindowGrid grid = spec_.windows_over(size);
+  return grid.count() == 1 ? logits_at_once(*network_, input) : logits_by_windows(*network_, input, grid);
 }
 
 Tensor Model::new_input(int batch, Size size) const {

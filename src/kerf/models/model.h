@@ -21,10 +21,8 @@ class Model {
   TensorFile to_file() const { return {parameters_->state(), to_metadata(spec_)}; }
 
   /// Inference. `images` is [N, H, W, channels] as the files hold it, on either device. The result is
-  /// [N, h, w, classes padded to 8] on the model's device, where h x w is `spec().size` or else the images' size.
+  /// [N, h, w, classes padded to 8] on the model's device, where h x w is `spec().input_size()` of the images.
   Tensor logits(const Tensor& images) const;
-  /// The same without the stretch to `spec().size`, for tiles and other images that have the right scale already.
-  Tensor logits(const Tensor& images, Size size) const;
 
   /// The network itself, on normalised and padded images, in the current `parameters().mode()`.
   const Network& network() const { return *network_; }

@@ -31,6 +31,7 @@ ModelSpec parse_spec(const Metadata& metadata) {
   if (metadata.contains("size")) from_text(text("size"), spec.size.emplace());
   if (metadata.contains("training_data")) Json::parse(text("training_data")).get_to(spec.training_data);
   if (metadata.contains("shrink")) from_text(text("shrink"), spec.shrink);
+  if (metadata.contains("window")) from_text(text("window"), spec.window.emplace());
   require(spec.shrink >= 1, "images are shrunk by {}", spec.shrink);
 
   const auto& [mean, deviation] = spec.normalization;
@@ -63,6 +64,7 @@ Metadata to_metadata(const ModelSpec& spec) {
   if (spec.size) metadata["size"] = to_text(*spec.size);
   if (!spec.training_data.empty()) metadata["training_data"] = json_text(Json(spec.training_data));
   if (spec.shrink > 1) metadata["shrink"] = to_text(spec.shrink);
+  if (spec.window) metadata["window"] = to_text(*spec.window);
   return metadata;
 }
 

@@ -7,6 +7,7 @@
 
 #include "kerf/base/files.h"
 #include "kerf/base/portable.h"
+#include "kerf/kernels/resample/window_grid.h"
 #include "kerf/tensor/dtype.h"
 
 namespace kerf {
@@ -36,9 +37,14 @@ struct ModelSpec {
   std::map<std::string, std::vector<std::string>> training_data;
   /// Otherwise each of their sides is divided by this.
   int shrink = 1;
+  /// If set, the network can be trusted only on inputs of about this size, that of its training. A larger input, once
+  /// stretched or shrunk, goes through it in overlapping windows.
+  std::optional<Size> window;
 
   /// The size at which the network sees an image.
   Size input_size(Size image) const;
+  /// The windows in which it sees an input of that size. Usually that is one, the whole.
+  WindowGrid windows_over(Size input) const { return WindowGrid::over(input, window.value_or(input)); }
   int channels() const { return static_cast<int>(normalization.mean.size()); }
   int class_count() const { return static_cast<int>(classes.size()); }
   bool operator==(const ModelSpec&) const = default;

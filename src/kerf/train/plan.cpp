@@ -63,9 +63,11 @@ double step_work(const Plan& plan) {
 
 Effort count_effort(const Plan& plan, const Split& split, const DataProfile& profile) {
   const int larger_set = std::max(static_cast<int>(split.train.size()), plan.unlabelled_images);
+  const WindowGrid grid = plan.model.windows_over(plan.model.input_size(profile.typical_size));
+  const auto val_pixels = static_cast<double>(grid.count() * grid.window().area());
   return {.steps_per_pass = BatchOrder(larger_set, *plan.recipe.batch, 0).steps_per_epoch(),
           .val_images = static_cast<int>(split.val.size()),
-          .per_val_image = plan.network.inference_work(shown_pixels(plan.recipe, profile)) / step_work(plan)};
+          .per_val_image = plan.network.inference_work(val_pixels) / step_work(plan)};
 }
 
 Length length_of(const Recipe& recipe) { return {recipe.epochs, recipe.steps_per_epoch, recipe.val_images}; }
@@ -124,8 +126,9 @@ Plan make_plan(const Recipe& asked, const Dataset& data, Compute compute, int un
 
   const DataProfile profile = profile_for_planning(data);
   choose_windows(recipe, profile, step_limits(step_profile(plan), compute, ranks::count() * recipe.accumulate));
-  if (!recipe.rare_crops && !recipe.has_begun && profile.has_rare_class) recipe.rare_crops = kUsualRareCrops;
+  if (!recipe.rare_crops && profile.has_rare_class) recipe.rare_crops = kUsualRareCrops;
   plan.model.shrink = recipe.shrink.value_or(1);
+  plan.model.window = window_to_keep(*recipe.crop, plan.network);
   plan.batches = {.batch = *recipe.batch,
                   .passes = recipe.accumulate,
                   .framing = {.size = recipe.size,

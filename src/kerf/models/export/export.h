@@ -12,7 +12,7 @@ namespace kerf {
 ModelSpec exported_spec(ModelSpec spec);
 
 /// The bytes of an ONNX file, for any batch, height and width. It takes `image`, f32 NCHW in the range of the image
-/// files, and gives `logits` of the same size. The normalisation and any resizing are inside.
+/// files, and gives `logits` of the same size. The normalisation and any resizing or windows are inside.
 std::string to_onnx(const Model& model);
 
 /// The model's tensors, and those that only the library that defines it has, so that it loads them with strict=True.

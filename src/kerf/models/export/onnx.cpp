@@ -2,6 +2,7 @@
 #include "kerf/base/error.h"
 #include "kerf/models/export/export.h"
 #include "kerf/models/export/onnx_translation.h"
+#include "kerf/models/export/onnx_windows.h"
 
 namespace kerf {
 namespace {
@@ -33,6 +34,12 @@ OnnxMap network_output(OnnxMaps& graph, const OnnxMap& normalized, const Model& 
   return graph.with_channels(translation.map_of(logits.value()), model.spec().class_count());
 }
 
+OnnxMap output_by_windows(OnnxMaps& graph, const OnnxMap& normalized, const Model& model) {
+  if (!model.spec().window) return network_output(graph, normalized, model);
+  const OnnxWindows windows(graph, normalized, *model.spec().window);
+  return windows.blend(network_output(graph, windows.cut(), model));
+}
+
 }  // namespace
 
 std::string to_onnx(const Model& model) {
@@ -40,7 +47,7 @@ std::string to_onnx(const Model& model) {
   OnnxMaps graph;
   try {
     const OnnxMap image = graph.from_nchw(OnnxGraph::kInput, spec.channels());
-    const OnnxMap logits = network_output(graph, network_input(graph, image, spec), model);
+    const OnnxMap logits = output_by_windows(graph, network_input(graph, image, spec), model);
     graph.finish(graph.resize(logits, image.size, Interpolation::bilinear).nchw);
   } catch (const Error& error) {
     fail("cannot export {}: {}", spec.architecture, error.what());

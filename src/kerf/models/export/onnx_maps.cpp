@@ -79,12 +79,18 @@ OnnxMap OnnxMaps::blend(const OnnxMap& x, const Value& size, Weigh weigh) {
     Axis axis{.inputs = side(x.size), .outputs = side(size)};
     axis.input = node("Range", {number(0), axis.inputs, number(1)});
     axis.output = node("Unsqueeze", {node("Range", {number(0), axis.outputs, number(1)}), integers({1})});
-    const Value weights = (this->*weigh)(axis);
+    return (this->*weigh)(axis);
+  };
+  const Value row_weights = matrix(0);
+  return from_nchw(weighted_means(x.nchw, row_weights, matrix(1)), x.channels, size);
+}
+
+OnnxGraph::Value OnnxMaps::weighted_means(const Value& nchw, const Value& row_weights, const Value& column_weights) {
+  const auto shares = [&](const Value& weights) {
     return node("Div", {weights, node("ReduceSum", {weights, integers({1})})});
   };
-  const Value rows = node("MatMul", {matrix(0), x.nchw});
-  const Value columns = node("Transpose", {matrix(1)}, {{"perm", Integers{1, 0}}});
-  return from_nchw(node("MatMul", {rows, columns}), x.channels, size);
+  const Value rows = node("MatMul", {shares(row_weights), nchw});
+  return node("MatMul", {rows, node("Transpose", {shares(column_weights)}, {{"perm", Integers{1, 0}}})});
 }
 
 OnnxGraph::Value OnnxMaps::to_float(const Value& value) {

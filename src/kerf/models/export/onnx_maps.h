@@ -33,6 +33,9 @@ class OnnxMaps : public OnnxGraph {
   OnnxMap stretch(const OnnxMap& x, const Value& size);
   /// Rounds up.
   Value ceil_divide(const Value& size, int divisor);
+  /// Of NCHW maps, first along the columns and then along the rows. Each matrix of weights is [outputs, inputs].
+  Value weighted_means(const Value& nchw, const Value& row_weights, const Value& column_weights);
+  Value to_float(const Value& value);
 
  private:
   /// One axis of a change of size, in f32.
@@ -47,9 +50,7 @@ class OnnxMaps : public OnnxGraph {
 
   Value weigh_bins(const Axis& axis);
   Value weigh_tents(const Axis& axis);
-  /// Weighted means, first along the columns and then along the rows. Each is a product with a matrix.
   OnnxMap blend(const OnnxMap& x, const Value& size, Weigh weigh);
-  Value to_float(const Value& value);
 };
 
 }  // namespace kerf

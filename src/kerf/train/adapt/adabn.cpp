@@ -68,7 +68,8 @@ void adapt_statistics(const Model& model, const UnlabeledImages& images, const A
     std::vector<Tensor> pictures = decoded;
     if (showing.tile) pictures = {cut_tile(decoded.front(), showing.tile->first, showing.tile->second)};
     progress.advance();
-    return stretched_input(model, pictures, model.spec().input_size(pictures.front().nhwc().size()));
+    const Size seen = model.spec().input_size(pictures.front().nhwc().size());
+    return kernels::cut_windows(stretched_input(model, pictures, seen), model.spec().windows_over(seen));
   };
   recompute_statistics(model, std::ssize(showings), input_of, options.averaging);
 }

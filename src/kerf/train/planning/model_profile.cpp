@@ -62,6 +62,7 @@ ModelProfile profile_of(const ModelSpec& spec) {
     profile.multiply_adds += multiply_adds_of(step) / kTracedSize.area();
     profile.activations += static_cast<double>(step.result.numel()) / kTracedSize.area();
     profile.has_attention |= step.operation.name == "attention";
+    profile.has_global_pooling |= step.operation.name == "average_pool";
     if (const auto* norm = std::any_cast<kernels::BatchNormArgs>(&step.operation.attributes)) {
       profile.statistics_lag = std::max(profile.statistics_lag, std::round(1.0 / norm->momentum));
     }

@@ -16,6 +16,7 @@ struct ModelProfile {
   /// The steps over which the slowest BatchNorm averages its statistics; 0 without one.
   double statistics_lag = 0;
   bool has_attention = false;
+  bool has_global_pooling = false;
   /// The name of the last convolution's bias, if that has a value for each class.
   std::optional<std::string> classifier_bias;
 

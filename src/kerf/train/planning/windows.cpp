@@ -22,6 +22,7 @@ constexpr int kWindowsPerImage = 4;
 constexpr int kSmallestBatch = 2;  // after a global pool, BatchNorm needs two images
 constexpr int kLargestBatch = 8;
 constexpr int kCoarsestStride = 32;
+constexpr int kLeastSideWithAMiddle = 8 * kCoarsestStride;
 constexpr double kHairline = 2;
 
 WindowRules window_rules(const Recipe& recipe, StepLimits limits) {
@@ -85,12 +86,16 @@ std::vector<double> choose_scale(const DataProfile& data) {
 
 }  // namespace
 
-double shown_pixels(const Recipe& recipe, const DataProfile& data) {
-  return static_cast<double>(shown_size(recipe, data).area());
+std::optional<Size> window_to_keep(Size crop, const ModelProfile& network) {
+  // In a small crop the deepest filters always reach the border, so the middle of a large image is new to them.
+  const bool is_small = std::min(crop.height, crop.width) < kLeastSideWithAMiddle;
+  const bool sees_all_at_once = network.has_attention || network.has_global_pooling;
+  return is_small || sees_all_at_once ? std::optional(crop) : std::nullopt;
 }
 
 double count_windows(const Recipe& recipe, const DataProfile& data) {
-  return data.images * std::max(shown_pixels(recipe, data) / static_cast<double>(recipe.crop->area()), 1.0);
+  const auto pixels = static_cast<double>(shown_size(recipe, data).area());
+  return data.images * std::max(pixels / static_cast<double>(recipe.crop->area()), 1.0);
 }
 
 void choose_windows(Recipe& recipe, const DataProfile& data, StepLimits limits) {

@@ -3,6 +3,7 @@
 
 #include "kerf/data/profile.h"
 #include "kerf/train/options.h"
+#include "kerf/train/planning/model_profile.h"
 
 namespace kerf {
 
@@ -16,8 +17,9 @@ struct StepLimits {
 /// Fills in the recipe's `shrink`, `crop`, `batch`, `flip` and `scale`, where they are unset.
 void choose_windows(Recipe& recipe, const DataProfile& data, StepLimits limits);
 
-/// The pixels of a typical image, as the network sees it.
-double shown_pixels(const Recipe& recipe, const DataProfile& data);
+/// For ModelSpec::window: the crop, if a network that was trained on it would err on larger inputs.
+std::optional<Size> window_to_keep(Size crop, const ModelProfile& network);
+
 /// How many windows cover all images; at least one an image.
 double count_windows(const Recipe& recipe, const DataProfile& data);
 
