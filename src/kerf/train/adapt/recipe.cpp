@@ -14,8 +14,10 @@ constexpr int kUsualTuningEpochs = 5;
 /// As far as its run tells. A model file alone gets the defaults of training.
 BatchOptions batches_of_source(const StoredRun& run, const ModelSpec& model, const UnlabeledImages& images) {
   const double range = value_range({.dtype = model.image_dtype, .deviation = model.normalization.deviation});
-  BatchOptions batches{
-      .framing = {.size = model.size, .crop = {512, 512}, .value_range = range, .shrink = model.shrink}};
+  BatchOptions batches{.framing = {.size = model.size,
+                                   .crop = model.window.value_or(Size{512, 512}),
+                                   .value_range = range,
+                                   .shrink = model.shrink}};
   Size& crop = batches.framing.crop;
   if (run.is_run) {
     int passes = 1;
