@@ -1,8 +1,8 @@
 """Measures what `kerf train` gives with no option but those that say how to read and split the data.
 
-    python3 bench/defaults.py --kerf build/kerf --data $KERF_DATA [camvid] [kolektor] [samples]
+    python3 bench/defaults.py --kerf build/kerf --data $KERF_DATA [curve] [camvid] [kolektor] [samples]
 
-`--options '--time 20s'` adds to every training, for a point on the curve of score against time.
+`curve` gives CamVid's validation score against the time allowed, and `camvid` the test score of the plain command.
 """
 
 import argparse
@@ -17,15 +17,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-SEEDS = (1, 2, 3)
 FOLDS = 3
 
 
 @dataclass
 class Kerf:
     program: Path
-    options: list[str]
     scratch: Path
+    options: list[str]
+    weights: list[str]
+    seeds: list[int]
+    times: list[str]
 
     @property
     def run(self) -> Path:
@@ -36,10 +38,11 @@ class Kerf:
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     def train(self, *arguments: object) -> str:
-        """Returns the steps, and the time of the whole command."""
+        """Returns the steps, the time of the whole command, and any validation score."""
         start = time.monotonic()
         summary = self.call("train", *arguments, *self.options, "--out", self.run, "--overwrite")
-        return f"{summary['steps']} steps in {time.monotonic() - start:.0f} s"
+        effort = f"{summary['steps']} steps in {time.monotonic() - start:.0f} s"
+        return effort if summary["best_score"] is None else f"{effort}, validation mIoU {summary['best_score']:.3f}"
 
 
 def read_rows(file: Path) -> list[list[str]]:
@@ -70,9 +73,16 @@ def predict_held_out(kerf: Kerf, images: Path) -> dict[str, set[int]]:
         return read_defects(found)
 
 
+def curve(kerf: Kerf, data: Path) -> None:
+    for weights in kerf.weights:
+        for allowed in kerf.times:
+            effort = kerf.train(data / "camvid", "--void", 11, "--weights", weights, "--time", allowed)
+            print(f"CamVid, weights {weights}, --time {allowed}: {effort}", flush=True)
+
+
 def camvid(kerf: Kerf, data: Path) -> None:
-    for weights in ("none", "imagenet"):
-        for seed in SEEDS:
+    for weights in kerf.weights:
+        for seed in kerf.seeds:
             effort = kerf.train(data / "camvid", "--void", 11, "--weights", weights, "--seed", seed)
             miou = kerf.call("eval", kerf.run, "--split", "test")["miou"]
             print(f"CamVid test, weights {weights}, seed {seed}: mIoU {miou:.3f}; {effort}", flush=True)
@@ -83,7 +93,7 @@ def kolektor(kerf: Kerf, data: Path) -> None:
     truth = read_defects(labels)
     found: dict[str, set[int]] = {}
     for fold in range(FOLDS):
-        effort = kerf.train(labels, "--group", "folder", "--folds", FOLDS, "--fold", fold)
+        effort = kerf.train(labels, "--group", "folder", "--folds", FOLDS, "--fold", fold, "--weights", kerf.weights[0])
         print(f"Kolektor, fold {fold}: {effort}", flush=True)
         found |= predict_held_out(kerf, labels.parent / "images")
     shared = sum(len(truth[image] & found[image]) for image in truth)
@@ -106,7 +116,7 @@ def samples(kerf: Kerf, data: Path) -> None:
         "COCO tiny": [data / "coco_tiny"],
     }
     for name, arguments in sets.items():
-        effort = kerf.train(*arguments, "--train-on-all")
+        effort = kerf.train(*arguments, "--train-on-all", "--weights", kerf.weights[0])
         scores = kerf.call("eval", kerf.run, "--split", "train")
         first = 1 if "confusion" in scores else 0  # with one label a pixel, class 0 is the background
         ious = [iou for iou, pixels in zip(scores["iou"][first:], scores["pixels"][first:], strict=True) if pixels]
@@ -118,18 +128,31 @@ def samples(kerf: Kerf, data: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (camvid, kolektor, samples)}
+    parts = {part.__name__: part for part in (curve, camvid, kolektor, samples)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--kerf", type=Path, required=True)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--options", type=shlex.split, default=[])
+    parser.add_argument("--options", type=shlex.split, default=[], help="added to every training")
+    parser.add_argument(
+        "--weights", nargs="+", default=["imagenet", "none"], help="CamVid takes each, the rest the first"
+    )
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--times", nargs="+", default=["10s", "20s", "40s", "60s"])
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"expected {', '.join(parts)}; got {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
+        kerf = Kerf(
+            program=arguments.kerf.resolve(),
+            scratch=Path(scratch),
+            options=arguments.options,
+            weights=arguments.weights,
+            seeds=arguments.seeds,
+            times=arguments.times,
+        )
         for name in arguments.parts:
-            parts[name](Kerf(arguments.kerf.resolve(), arguments.options, Path(scratch)), arguments.data)
+            parts[name](kerf, arguments.data)
 
 
 if __name__ == "__main__":
