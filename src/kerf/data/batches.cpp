@@ -10,15 +10,21 @@
 namespace kerf {
 namespace {
 
-// The examples at some places of a step's batch, where a rare one stands in for the order's.
-std::vector<int> examples_at(const std::vector<int>& places, const std::vector<int>& ordered, const RareSpots& spots,
-                             int64_t step) {
-  std::vector<int> examples;
+// What one window of a batch shows.
+struct Subject {
+  int example = 0;
+  std::optional<Spot> focus;
+};
+
+// Those at some places of a step's batch, where a rare spot stands in for the order's example.
+std::vector<Subject> subjects_at(const std::vector<int>& places, const std::vector<int>& ordered,
+                                 const RareSpots& spots, int64_t step) {
+  std::vector<Subject> subjects;
   for (const int place : places) {
     const auto pick = spots.choose(step * std::ssize(ordered) + place);
-    examples.push_back(pick ? pick->example : ordered[place]);
+    subjects.push_back(pick ? Subject{pick->example, pick->spot} : Subject{ordered[place]});
   }
-  return examples;
+  return subjects;
 }
 
 }  // namespace
@@ -64,20 +70,20 @@ Batches::Batches(const Examples& examples, const BatchOptions& options, Device d
       rare_spots_(std::make_shared<RareSpots>(examples, options.rare_share, options.seed)),
       views_(Tensor::empty({std::ssize(places_), sizeof(kernels::View)}, DType::u8, device)) {
   const auto shown = [places = places_, order = order_, spots = rare_spots_](int64_t step) mutable {
-    return examples_at(places, order(step), *spots, step);
+    std::vector<int> indices;
+    for (const Subject& subject : subjects_at(places, order(step), *spots, step)) indices.push_back(subject.example);
+    return indices;
   };
   store_ = ExampleStore::create(examples, shown, device, options.resident_bytes.value_or(memory_bytes(device) / 3));
 }
 
 void Batches::select(int64_t step) {
-  const std::vector<int> indices = examples_at(places_, order_(step), *rare_spots_, step);
+  const std::vector<Subject> subjects = subjects_at(places_, order_(step), *rare_spots_, step);
   const std::vector<StoredExample> stored = store_->fetch(step);
   const Random random = Random(options_.seed).fork("views").fork(step);
-  std::vector<kernels::View> views(indices.size());
+  std::vector<kernels::View> views(subjects.size());
   for (size_t i = 0; i < views.size(); ++i) {
-    const auto pick = rare_spots_->choose(step * options_.batch + places_[i]);
-    views[i] = options_.framing.draw(sizes_[indices[i]], random.fork(places_[i]),
-                                     pick ? std::optional(pick->spot) : std::nullopt);
+    views[i] = options_.framing.draw(sizes_[subjects[i].example], random.fork(places_[i]), subjects[i].focus);
     views[i].image = stored[i].image;
     views[i].mask = stored[i].mask;
   }
