@@ -1,11 +1,18 @@
 # A thin front to the presets in CMakePresets.json. CMAKE_ARGS go to CMake, such as CMAKE_ARGS=-DKERF_CUDA=OFF.
-.PHONY: all demo test lint package configure clean
+.PHONY: all demo guide docs test lint package configure clean
 
 all: configure
 	cmake --build build --target kerf_program kerf_library
 
 demo: all
 	build/kerf demo --out build/demo --overwrite
+
+guide: configure
+	cmake --build build --target kerf_guide
+
+# Rewrites the code and the output that the guide shows, and draws its pictures.
+docs: guide
+	cmake -DPROGRAM=build/kerf_guide -P docs/guide/code/refresh.cmake
 
 test: configure
 	cmake --build build
