@@ -261,6 +261,15 @@ TEST_F(InspectingFiles, OfALargeImageItTakesThePartAroundThePixel) {
   EXPECT_THAT(read_file(options.out), HasSubstr("The whole image"));
 }
 
+TEST_F(InspectingFiles, AModelThatPredictsInWindowsSeesOne) {
+  ModelSpec spec = inspected_spec();
+  spec.window = {32, 64};
+  options.pixel = {60, 3};
+  const Window window = run(spec, noise_picture({100, 80})).window;
+  EXPECT_EQ(window.size, (Size{32, 80}));
+  EXPECT_EQ(window.corner, (RowColumn{44, 0}));
+}
+
 TEST_F(InspectingFiles, AModelOfZerosHasNoFieldAndOneOfNaNsIsRefused) {
   const Model model(inspected_spec(), {});
   save_safetensors(options.run, model.to_file());

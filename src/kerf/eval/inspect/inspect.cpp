@@ -42,7 +42,8 @@ Window window_at(RowColumn pixel, Size image, const ModelSpec& spec, const Inspe
                       "--pixel {} lies outside {}, which has rows 0 to {} and columns 0 to {}", to_text(pixel),
                       options.image, image.height - 1, image.width - 1);
   const Size scaled = spec.input_size(image);
-  return Window::around(pixel, image, scaled, largest_window(scaled, options.window));
+  const Size seen_at_once = spec.windows_over(scaled).window();
+  return Window::around(pixel, image, scaled, largest_window(seen_at_once, options.window));
 }
 
 Tensor overview_of(const Model& model, const Tensor& pixels) {

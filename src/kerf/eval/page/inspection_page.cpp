@@ -209,8 +209,9 @@ std::string describe_subject(const Inspection& inspection) {
                         window.scaled.width);
   }
   if (!window.is_whole()) {
-    text += fmt::format(" Only {} × {} of them go through it here, so it has less context than when it predicts.",
-                        window.size.height, window.size.width);
+    const bool is_usual = window.size == spec.windows_over(window.scaled).window();
+    text += fmt::format(" This is one window of {} × {}, {}.", window.size.height, window.size.width,
+                        is_usual ? "like those that it blends when it predicts" : "less than it sees when it predicts");
   }
   return text;
 }
