@@ -7,6 +7,7 @@
 #include "emulator/block.h"
 #include "emulator/card.h"
 #include "emulator/memory.h"
+#include "emulator/traffic.h"
 
 namespace kerf::emulator {
 namespace {
@@ -43,6 +44,7 @@ Queue& own_queue() { return block_state<Queues>().by_thread[position.rank]; }
 
 void start_copy(uint32_t to, const void* from, int bytes, bool valid) {
   if (valid) check_global(from, bytes, bytes);
+  count_copy(from, valid ? bytes : 0);
   std::byte* target = shared_at(to, bytes, bytes);
   poison(target, bytes);
   Queue& queue = own_queue();

@@ -14,6 +14,7 @@
 #include "emulator/block.h"
 #include "emulator/card.h"
 #include "emulator/memory.h"
+#include "emulator/traffic.h"
 
 namespace kerf::emulator {
 namespace {
@@ -74,7 +75,7 @@ void enqueue(Work work) {
 
 void launch(const gpu::Launch& how, std::function<void()> thread) {
   check_limits(how);
-  enqueue([how, thread = std::move(thread)] { run_grid(how, thread); });
+  enqueue([how, thread = std::move(thread)] { run_counted([&] { run_grid(how, thread); }); });
 }
 
 }  // namespace kerf::emulator

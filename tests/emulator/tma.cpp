@@ -10,6 +10,7 @@
 #include "emulator/card.h"
 #include "emulator/mbarrier.h"
 #include "emulator/memory.h"
+#include "emulator/traffic.h"
 
 namespace kerf::emulator {
 namespace {
@@ -51,6 +52,13 @@ class Box {
 
   int bytes() const { return layout_.box[1] * layout_.box[2] * layout_.box[3] * kRowBytes; }
   void spoil() const { poison(shared_, bytes()); }
+
+  void count(Access access) const {
+    if (!is_counting()) return;
+    std::vector<Stretch> parts;
+    for_each_part_inside([&](std::byte*, std::byte* global, int count) { parts.emplace_back(global, count); });
+    count_request(access, parts);
+  }
 
   void load() const {
     std::memset(shared_, 0, bytes());
@@ -160,6 +168,7 @@ void transpose_two_patches(void* const* slots) {
 void load_box(uint32_t to, const gpu::TensorMap& map, Coordinates at, uint32_t barrier) {
   check_may_copy();
   const Box box(to, map, at);
+  box.count(Access::read);
   box.spoil();
   start_counted_load(barrier, box.bytes(), [box] { box.load(); });
 }
@@ -167,7 +176,9 @@ void load_box(uint32_t to, const gpu::TensorMap& map, Coordinates at, uint32_t b
 void store_box(uint32_t from, const gpu::TensorMap& map, Coordinates at, bool adds) {
   check_may_copy();
   require(std::ranges::min(at) >= 0, "a stored box must not start before its tensor");
-  this_thread().stores.push_back({Box(from, map, at), adds});
+  const Box box(from, map, at);
+  box.count(Access::write);
+  this_thread().stores.push_back({box, adds});
 }
 
 void wait_for_stores(int pending) {
