@@ -28,6 +28,7 @@ struct SemiSetup {
   int steps_per_epoch = 2;
   Size size{16, 16};
   uint8_t unlabelled_masks = 0;
+  bool restarts_teacher = true;
 };
 
 class SemiRun {
@@ -82,7 +83,11 @@ class SemiRun {
       return std::make_unique<Cct>(std::move(task));
     }
     task.epochs = 3;
-    task.options = {.unlabeled_weight = 1, .supervised_epochs = 1, .contrastive_weight = 1, .bank_size = 12};
+    task.options = {.unlabeled_weight = 1,
+                    .supervised_epochs = 1,
+                    .restart_teacher = setup.restarts_teacher,
+                    .contrastive_weight = 1,
+                    .bank_size = 12};
     return std::make_unique<U2pl>(std::move(task));
   }
 
@@ -184,6 +189,23 @@ TEST_F(GpuSemi, AReplayedStepGivesTheBitsOfAResumedOne) {
     resumed.trainer.step(last);
     EXPECT_FALSE(unbroken.trainer.optimizer().has_diverged());
     EXPECT_TRUE(has_same_bytes(resumed.trainer.state(), unbroken.trainer.state())) << to_text(method);
+  }
+}
+
+TEST(Semi, U2plsTeacherCountsTheSupervisedStepsInItsMean) {
+  SemiRun run({.method = SemiMethod::u2pl, .restarts_teacher = false});
+  const auto bias_of = [](const Model& model) {
+    return to_doubles(model.parameters().find("segmentation_head.0.bias")->values());
+  };
+  run.trainer.step(0);
+  run.trainer.step(1);
+  const Doubles supervised = bias_of(run.model);
+  EXPECT_EQ(bias_of(run.trainer.result()), supervised);
+
+  run.trainer.step(2);
+  for (int c = 0; c < kSemiClasses; ++c) {
+    const double students_change = bias_of(run.model)[c] - supervised[c];
+    EXPECT_NEAR((bias_of(run.trainer.result())[c] - supervised[c]) / students_change, 1. / 3, 0.01);
   }
 }
 

@@ -26,6 +26,7 @@ void SemiOptions::declare(Settings& settings) {
   settings.add("ab-ce", ab_ce, "", "cct: leave labelled pixels out of the loss while the model is sure of them");
   settings.add("supervised-epochs", supervised_epochs, "N",
                "u2pl: on the labelled images alone, first (default: a third of all, up to 500 steps)");
+  settings.add("restart-teacher", restart_teacher, "", "u2pl: it copies the model for one more epoch, as published");
   settings.add("contrastive-weight", contrastive_weight, "X", "u2pl: of the contrastive loss (default: 0.1)");
   settings.add("bank-size", bank_size, "N", "u2pl: negatives that each class remembers (default: 30000)");
 }
@@ -43,6 +44,7 @@ void SemiOptions::check() const {
   check_own("ramp-epochs", ramp_epochs, SemiMethod::cct);
   check_own("ab-ce", ab_ce, SemiMethod::cct);
   check_own("supervised-epochs", supervised_epochs, SemiMethod::u2pl);
+  check_own("restart-teacher", restart_teacher, SemiMethod::u2pl);
   check_own("contrastive-weight", contrastive_weight, SemiMethod::u2pl);
   check_own("bank-size", bank_size, SemiMethod::u2pl);
   require<UsageError>(!bank_size || (*bank_size > 0 && *bank_size <= kLargestBank),
@@ -60,6 +62,7 @@ SemiOptions SemiOptions::resolved(int epochs, int steps_per_epoch) const {
   }
   all.unlabeled_weight = unlabeled_weight.value_or(1);
   all.supervised_epochs = supervised_epochs.value_or(usual_supervised_epochs(epochs, steps_per_epoch));
+  all.restart_teacher = restart_teacher.value_or(false);
   all.contrastive_weight = contrastive_weight.value_or(0.1);
   all.bank_size = bank_size.value_or(30'000);
   require<UsageError>(*all.supervised_epochs < epochs,

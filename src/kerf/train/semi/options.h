@@ -23,6 +23,7 @@ struct SemiOptions {
 
   // U2PL's
   std::optional<int> supervised_epochs;
+  std::optional<bool> restart_teacher;
   std::optional<double> contrastive_weight;
   std::optional<int> bank_size;
 

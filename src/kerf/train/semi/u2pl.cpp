@@ -39,10 +39,15 @@ std::vector<MixBox> draw_boxes(int batch, Size image, Random random) {
   return boxes;
 }
 
-/// The teacher is a copy of the model until the first epoch with unlabelled images ends.
-double teacher_momentum(int64_t unlabelled_step, int steps_per_epoch) {
-  if (unlabelled_step + 1 < steps_per_epoch) return 0;
-  return std::min(1 - 1 / static_cast<double>(unlabelled_step + 1), kHighestTeacherMomentum);
+/// It makes the teacher the mean of the model over `steps`, or over the latest hundred or so of them.
+double momentum_of_mean(int64_t steps) { return std::min(1 - 1 / static_cast<double>(steps), kHighestTeacherMomentum); }
+
+/// The teacher is a copy of the model during the supervised steps. The released code keeps it so for one more epoch,
+/// in which the model learns from its own labels and loses its rare classes.
+double teacher_momentum(int64_t step, int64_t unlabelled_step, const SemiTask& task) {
+  if (unlabelled_step < 0) return 0;
+  if (!*task.options.restart_teacher) return momentum_of_mean(step + 1);
+  return unlabelled_step + 1 < task.steps_per_epoch ? 0 : momentum_of_mean(unlabelled_step + 1);
 }
 
 PendingResize half_of(PendingResize logits, int half) {
@@ -83,7 +88,7 @@ void U2pl::select(int64_t step) {
   const int64_t unlabelled_step = step - int64_t{*task_.options.supervised_epochs} * task_.steps_per_epoch;
   is_supervised_ = unlabelled_step < 0;
   task_.labelled->select(step);
-  teacher_.select(teacher_momentum(unlabelled_step, task_.steps_per_epoch));
+  teacher_.select(teacher_momentum(step, unlabelled_step, task_));
   upload_value(teacher_.model().parameters().mode().noise_seed, random.fork("teacher").bits());
   if (is_supervised_) return;
 
