@@ -105,5 +105,11 @@ TEST_F(WithoutLabels, PretrainingResumesToTheSameBytesAndStartsTraining) {
   EXPECT_TRUE(is_refused({"pretrain", path("target"), "--out", path("new"), "--batch", "9"}, 1, "only 8"));
 }
 
+TEST_F(WithoutLabels, PretrainingSaysIfItLearntNothing) {
+  const Outcome outcome = run_kerf({"pretrain", path("target"), "--out", path("run"), "--encoder", "efficientnet-b0",
+                                    "--batch", "8", "--epochs", "1"});
+  EXPECT_THAT(outcome.err, HasSubstr("where guessing gives 5.42")) << "2 ln 15";
+}
+
 }  // namespace
 }  // namespace kerf

@@ -34,9 +34,14 @@ class Loop {
       if (is_due && state_.step < total_steps_) save();
     }
     save();
-    return {folder_.path(),    options_.select, state_.best.epoch,
-            state_.best.score, state_.step,     history_ ? history_->images_per_s() : 0,
-            model_.compute()};
+    return {.run = folder_.path(),
+            .metric = options_.select,
+            .best_epoch = state_.best.epoch,
+            .best_score = state_.best.score,
+            .steps = state_.step,
+            .images_per_s = history_ ? history_->images_per_s() : 0,
+            .compute = model_.compute(),
+            .last_loss = last_loss_};
   }
 
  private:
@@ -50,6 +55,7 @@ class Loop {
     run_steps(steps, title);
     result.images_per_s = static_cast<double>(steps * options_.batch) / stopwatch.seconds();
     result.train_loss = trainer_.take_loss_sum() / options_.steps_per_epoch;
+    last_loss_ = result.train_loss;
     result.rate = trainer_.optimizer().schedule().rate(state_.step - 1);
     result.validation = options_.validate();
     if (!std::isfinite(result.train_loss + result.validation.loss.value_or(0))) fail_diverged();
@@ -125,6 +131,7 @@ class Loop {
   const LoopOptions& options_;
   RunState state_;
   int64_t total_steps_;
+  Score last_loss_;
   std::optional<History> history_;  // the first rank keeps it
   InterruptGuard interrupts_;
   Stopwatch since_saving_;

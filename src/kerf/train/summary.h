@@ -18,6 +18,7 @@ struct TrainSummary {
   int64_t steps = 0;
   double images_per_s = 0;
   Compute compute;
+  Score last_loss;  ///< the last epoch's training loss, unless the run had ended before
   /// For a run that has no validation score: what was done, in words and in figures.
   std::string outcome;
   std::map<std::string, double> figures;

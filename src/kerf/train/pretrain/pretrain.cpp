@@ -1,6 +1,7 @@
 #include "kerf/train/pretrain/pretrain.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kerf/base/log.h"
 #include "kerf/data/held_out.h"
@@ -76,6 +77,17 @@ TrainSummary fit_encoder(const PretrainRecipe& recipe, const RunOptions& run, co
   return run_epochs(folder, trainer, loop, std::move(state));
 }
 
+/// A loss means little to a reader, so it is set beside that of giving all candidates the same chance.
+void judge_loss(double loss, const PretrainRecipe& recipe) {
+  const bool is_simclr = recipe.method == Pretraining::simclr;
+  const double by_guessing = is_simclr ? 2 * std::log(2 * *recipe.batch - 1) : std::log(*recipe.queue + 1);
+  if (loss < by_guessing) return;
+  warn(
+      "the loss ended at {:.2f}, where guessing gives {:.2f}, so the encoder has learnt little. Train for more "
+      "--epochs, or make it easier: --optimizer adamw --least-area 0.5 --jitter 0.1",
+      loss, by_guessing);
+}
+
 /// Sets the encoder as it started beside the one that was saved.
 void add_probe(TrainSummary& summary, const Probe& probe, const PretrainRecipe& recipe, const RunFolder& folder) {
   const TensorFile saved = load_safetensors(folder.best());
@@ -117,6 +129,7 @@ TrainSummary pretrain(const PretrainOptions& options) {
   TrainSummary summary = fit_encoder(recipe, options.run, folder, images, compute);
   if (!ranks::is_first()) return summary;
   Pool::current(compute.device)->trim();
+  if (summary.last_loss) judge_loss(*summary.last_loss, recipe);
   summary.outcome = fmt::format("pretrained {} by {} for {} epoch(s) on {} images", *recipe.encoder,
                                 to_text(recipe.method), *recipe.epochs, images.size());
   if (probe) add_probe(summary, *probe, recipe, folder);
