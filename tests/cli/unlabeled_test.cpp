@@ -84,6 +84,13 @@ TEST_F(WithoutLabels, PseudoLabellingResumesToTheSameBytes) {
   expect_resumes_to_the_same_bytes({"adapt", path("source"), path("target"), "--method", "pseudo", "--epochs", "6"});
   EXPECT_THAT(read_file(path("unbroken/report.html")), HasSubstr("kept of those"));
   expect_kerf({"eval", path("unbroken")});
+  expect_kerf(adapt("unbroken", "measured", "adabn"));
+  const auto tensors_of = [&](const std::string& run) {
+    return load_safetensors(path(run + "/best.safetensors")).tensors;
+  };
+  const std::string deep_mean = "decoder.conv.1.running_mean";
+  EXPECT_EQ(to_doubles(tensors_of("unbroken").at(deep_mean)), to_doubles(tensors_of("measured").at(deep_mean)))
+      << "it ends with AdaBN";
   EXPECT_TRUE(is_refused(adapt("source", "unbroken", "adabn"), 1, "holds a run already"));
   EXPECT_TRUE(is_refused(adapt("source", "source", "adabn") + Words{"--overwrite"}, 2, "would be lost"));
   EXPECT_TRUE(is_refused(adapt("source", "new", "adabn") + Words{"--keep", "0.5"}, 2, "--method pseudo"));

@@ -39,7 +39,11 @@ class Adapter {
         source_(recipe_.source, model_.spec()),
         images_(open_target(options, source_, model_.spec())),
         batches_(recipe_.resolve(source_, model_.spec(), images_)),
-        folder_(run_.out) {}
+        folder_(run_.out) {
+    if (measures_statistics() && images_.size() < kFewestForStatistics) {
+      warn("the statistics of {} may not hold for others", count_of(images_.size(), "image"));
+    }
+  }
 
   /// AdaBN is one pass that learns nothing, so it needs neither the loop nor a checkpoint. To resume it is to repeat
   /// it.
@@ -62,7 +66,7 @@ class Adapter {
   }
 
   TrainSummary by_pseudo_labels() {
-    if (has_batch_norm(model_) && !recipe_.keep_statistics) measure_statistics();
+    if (measures_statistics()) measure_statistics();
     const PseudoLabels labels(predictor_of(model_), images_, recipe_.sureness);
     note("pseudo-labels:\n{}", labels.table().text());
     require(labels.kept_share() > 0, "no pixel has an entropy below {}. Raise --threshold, or use --keep",
@@ -78,10 +82,9 @@ class Adapter {
   }
 
  private:
+  bool measures_statistics() const { return has_batch_norm(model_) && !recipe_.keep_statistics; }
+
   void measure_statistics() const {
-    if (images_.size() < kFewestForStatistics) {
-      warn("the statistics of {} may not hold for others", count_of(images_.size(), "image"));
-    }
     adapt_statistics(model_, images_, {recipe_.averaging, *recipe_.batch, *recipe_.seed});
   }
 
@@ -104,9 +107,15 @@ class Adapter {
     RunState state = begin_run(run_, folder_, recipe_, trainer, {.data_digest = digest, .set_weights = [] {}});
     save_origin();
     if (state.step == 0) save_first_batch(folder_, model_, batches);
+    // Training leaves the statistics of its last few augmented batches, which would undo much of AdaBN's gain.
+    int64_t epochs_done = state.step / batches.steps_per_epoch();
+    const auto end_epoch = [&] {
+      if (++epochs_done == *recipe_.epochs && measures_statistics()) measure_statistics();
+      return no_scores({});
+    };
     const LoopOptions loop{.steps_per_epoch = batches.steps_per_epoch(),
                            .batch = *recipe_.batch,
-                           .validate = [] { return no_scores({}); },
+                           .validate = end_epoch,
                            .command = "adapt"};
     return run_epochs(folder_, trainer, loop, std::move(state));
   }
