@@ -1,5 +1,5 @@
 # A thin front to the presets in CMakePresets.json. CMAKE_ARGS go to CMake, such as CMAKE_ARGS=-DKERF_CUDA=OFF.
-.PHONY: all demo guide docs test lint package configure clean
+.PHONY: all demo guide docs ladders test lint package configure clean
 
 all: configure
 	cmake --build build --target kerf_program kerf_library
@@ -13,6 +13,10 @@ guide: configure
 # Rewrites the code and the output that the guide shows, and draws its pictures.
 docs: guide
 	cmake -DPROGRAM=build/kerf_guide -P docs/guide/code/refresh.cmake
+
+ladders: configure
+	cmake --build build --target kerf_traffic
+	build/kerf_traffic build/ladders.svg
 
 test: configure
 	cmake --build build

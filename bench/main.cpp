@@ -1,6 +1,5 @@
 // kerf_bench: times each kernel alone. docs/benchmarks.md is its manual.
 #include <algorithm>
-#include <cstdio>
 #include <span>
 
 #include <benchmark/benchmark.h>
@@ -12,6 +11,7 @@
 #include "kerf/tensor/labels.h"
 
 #include "bench/harness.h"
+#include "bench/program.h"
 #include "bench/results.h"
 #include "bench/rows.h"
 
@@ -23,6 +23,7 @@ struct Options {
   Sizes sizes;
   std::string conv;
   bool all = false;
+  bool ladders = false;
   bool list = false;
   int rotate_mib = 256;
   std::optional<double> limit_tflops;
@@ -36,6 +37,7 @@ struct Options {
     described.add("parameters", sizes.parameters, "N", "that the optimiser updates");
     described.add("conv", conv, "N,H,W,C,K,TAPS,STRIDE,DILATION", "time this convolution alone");
     described.add("all", all, "", "every listed implementation, not only the one that a model would run");
+    described.add("ladders", ladders, "", "time the rungs of the kernel ladders instead");
     described.add("list", list, "", "name the rows, and time nothing");
     described.add("rotate-mib", rotate_mib, "N", "the memory that a row's buffers take turns in");
     described.add("limit-tflops", limit_tflops, "X", "in place of the measured limit");
@@ -46,7 +48,7 @@ struct Options {
 
 void print_help() {
   fmt::print("kerf_bench [--NAME=VALUE...]\nkerf_bench compare BEFORE.json AFTER.json\n");
-  fmt::print("kerf_bench roofline RESULTS.json PLOT.svg\n\n");
+  fmt::print("kerf_bench roofline|ladders RESULTS.json PLOT.svg\n\n");
   Options options;
   const Settings settings = options.settings();
   for (const Setting& setting : settings.all()) {
@@ -76,6 +78,8 @@ Options parse_options(std::span<char*> arguments) {
                       "--batch, --rotate-mib and the limits must be above 0");
   require<UsageError>(options.sizes.parameters > 0 && options.sizes.parameters % kChannelMultiple == 0,
                       "--parameters: expected a multiple of {}", kChannelMultiple);
+  require<UsageError>(!options.ladders || (options.conv.empty() && options.compute.precision != Precision::f32),
+                      "the ladders have problems of their own, in bf16; leave out --conv and --precision");
   return options;
 }
 
@@ -95,6 +99,7 @@ kernels::ConvShape parse_convolution(const std::string& text) {
 std::vector<Row> list_rows(const Options& options, Compute compute) {
   const ConvChoice choice{.every_implementation = options.all,
                           .with_cudnn = options.compute.kernels == KernelSource::cudnn};
+  if (options.ladders) return ladder_rows(options.sizes, compute, choice.with_cudnn);
   if (!options.conv.empty()) return convolution_rows({{"own", parse_convolution(options.conv)}}, compute, choice);
   std::vector<Row> rows = convolution_rows(workload_layers(options.sizes), compute, choice);
   std::ranges::move(attention_rows(options.sizes, compute, options.all), std::back_inserter(rows));
@@ -132,12 +137,13 @@ int time_kernels(const Options& options) {
 
 int run(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
-  if (command == "compare" || command == "roofline") {
+  if (command == "compare" || command == "roofline" || command == "ladders") {
     require<UsageError>(argc == 4, "{} takes two files; see --help", command);
-    if (command == "compare") fmt::print("{}", compare_results(argv[2], argv[3]));
-    if (command == "roofline") {
+    if (command == "compare") {
+      fmt::print("{}", compare_results(argv[2], argv[3]));
+    } else {
       require<UsageError>(fs::path(argv[3]).extension() == ".svg", "expected a plot named *.svg, got '{}'", argv[3]);
-      write_file(argv[3], draw_roofline(argv[2]));
+      write_file(argv[3], command == "roofline" ? draw_roofline(argv[2]) : draw_ladders(argv[2]));
     }
     return 0;
   }
@@ -149,10 +155,5 @@ int run(int argc, char** argv) {
 }  // namespace kerf::bench
 
 int main(int argc, char** argv) {
-  try {
-    return kerf::bench::run(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return dynamic_cast<const kerf::UsageError*>(&error) != nullptr ? 2 : 1;
-  }
+  return kerf::bench::exit_status_of([&] { return kerf::bench::run(argc, argv); });
 }

@@ -48,7 +48,8 @@ Nhwc locate(int64_t index, Nhwc size) {
 
 double element(const Tensor& tensor, int64_t index) {
   const Tensor one = tensor.view({tensor.numel()}).slice(index, 1);
-  return dispatch<float, bf16, int64_t>(one.dtype(), [&]<class T>() -> double { return one.to_vector<T>()[0]; });
+  return dispatch<float, bf16, uint8_t, int64_t>(one.dtype(),
+                                                 [&]<class T>() -> double { return one.to_vector<T>()[0]; });
 }
 
 Tensor constant(int64_t count, float value, Device device) { return Tensor::from(std::vector(count, value), device); }

@@ -9,7 +9,10 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/settings.h"
-#include "kerf/eval/page/html.h"
+#include "kerf/base/text.h"
+
+#include "bench/ladders/chart.h"
+#include "bench/plot.h"
 
 namespace kerf::bench {
 namespace {
@@ -19,9 +22,13 @@ struct Result {
   double microseconds;
   double flops;  // a second, as are the bytes
   double bytes;
+  double share_of_limit;
+
+  bool is_nvidias() const { return name.ends_with("/cudnn") || name.ends_with("/cublas"); }
 };
 
 struct Results {
+  std::string compute;
   Limits limits;
   std::vector<Result> rows;  // of a repeated row, the fastest
 
@@ -35,6 +42,7 @@ Results read_results(const fs::path& file) {
   Results results;
   try {
     const auto json = nlohmann::json::parse(read_file(file));
+    results.compute = json.at("context").at("compute");
     from_text(json.at("context").at("limit_flops"), results.limits.flops);
     from_text(json.at("context").at("limit_bytes"), results.limits.bytes);
     for (const nlohmann::json& row : json.at("benchmarks")) {
@@ -43,7 +51,8 @@ Results read_results(const fs::path& file) {
       const Result result{.name = name.substr(0, name.rfind("/real_time")),
                           .microseconds = row.at("real_time"),
                           .flops = row.at("TFLOP/s").get<double>() * 1e12,
-                          .bytes = row.at("GB/s").get<double>() * 1e9};
+                          .bytes = row.at("GB/s").get<double>() * 1e9,
+                          .share_of_limit = row.at("%limit").get<double>() / 100};
       if (results.rows.empty() || results.rows.back().name != result.name) results.rows.push_back(result);
       if (result.microseconds < results.rows.back().microseconds) results.rows.back() = result;
     }
@@ -53,35 +62,15 @@ Results read_results(const fs::path& file) {
   return results;
 }
 
-// Whole decades, from `from` to `to` on the page.
-struct LogAxis {
-  int first;
-  int last;
-  double from;
-  double to;
-
-  LogAxis(const std::vector<double>& values, double start, double end)
-      : first(static_cast<int>(std::ceil(std::log10(std::ranges::min(values)))) - 1),
-        last(static_cast<int>(std::floor(std::log10(std::ranges::max(values)))) + 1),
-        from(start),
-        to(end) {}
-
-  double operator()(double value) const { return std::lerp(from, to, (std::log10(value) - first) / (last - first)); }
-};
-
-std::string draw_grid(const LogAxis& x, const LogAxis& y) {
-  std::string svg;
-  for (int decade = x.first; decade <= x.last; ++decade) {
-    const double value = std::pow(10, decade);
-    svg += fmt::format("<path d='M{0:.1f} {1}V{2}' stroke='#ddd'/><text x='{0:.1f}' y='{3}'>{4:g}</text>\n", x(value),
-                       y.from, y.to, y.from + 18, value);
-  }
+Html draw_grid(const LogAxis& x, const LogAxis& y) {
+  Html grid = draw_decades(x, y.from, y.to);
+  grid += label_decades(x, y.from + 18);
   for (int decade = y.first; decade <= y.last; ++decade) {
     const double value = std::pow(10, decade);
-    svg += fmt::format("<path d='M{1} {0:.1f}H{2}' stroke='#ddd'/><text x='{3}' y='{0:.1f}'>{4:g}</text>\n", y(value),
-                       x.from, x.to, x.from - 24, value / 1e12);
+    grid += markup("<path d='M{1} {0:.1f}H{2}' stroke='#ddd'/><text x='{3}' y='{0:.1f}'>{4:g}</text>\n", y(value),
+                   x.from, x.to, x.from - 24, value / 1e12);
   }
-  return svg;
+  return grid;
 }
 
 }  // namespace
@@ -127,21 +116,34 @@ std::string draw_roofline(const fs::path& file) {
   rates.push_back(least_intensity * limits.bytes);
   const LogAxis y(rates, 440, 30);
 
-  std::string svg =
-      "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 800 500' font-family='sans-serif' font-size='13' "
-      "text-anchor='middle'>\n<rect width='800' height='500' fill='white'/>\n"
+  Html shapes = markup(
       "<text x='425' y='485'>FLOP per byte</text><text transform='rotate(-90)' x='-235' y='20'>TFLOP/s</text>\n"
-      "<text x='720' y='20' fill='#1565c0'>kerf</text><text x='660' y='20' fill='#e07b00'>NVIDIA</text>\n";
-  svg += draw_grid(x, y);
-  svg += fmt::format("<path d='M{} {:.1f}L{:.1f} {:.1f}H{}' fill='none' stroke='black' stroke-width='2'/>\n", x.from,
-                     y(least_intensity * limits.bytes), x(ridge), y(limits.flops), x.to);
+      "<text x='720' y='20' fill='{}'>kerf</text><text x='660' y='20' fill='{}'>NVIDIA</text>\n",
+      kOwnColor, kNvidiaColor);
+  shapes += draw_grid(x, y);
+  shapes += markup("<path d='M{} {:.1f}L{:.1f} {:.1f}H{}' fill='none' stroke='black' stroke-width='2'/>\n", x.from,
+                   y(least_intensity * limits.bytes), x(ridge), y(limits.flops), x.to);
   for (const Result& row : results.rows) {
-    svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='4' fill='{}' opacity='0.7'><title>{}</title></circle>\n",
-                       x(row.flops / row.bytes), y(row.flops),
-                       row.name.ends_with("/cudnn") || row.name.ends_with("/cublas") ? "#e07b00" : "#1565c0",
-                       Html::escape(row.name).source());
+    shapes += markup("<circle cx='{:.1f}' cy='{:.1f}' r='4' fill='{}' opacity='0.7'><title>{}</title></circle>\n",
+                     x(row.flops / row.bytes), y(row.flops), row.is_nvidias() ? kNvidiaColor : kOwnColor, row.name);
   }
-  return svg + "</svg>\n";
+  return svg_file(500, shapes);
+}
+
+std::string draw_ladders(const fs::path& file) {
+  const Results results = read_results(file);
+  ladders::ClimbChart chart{.caption = fmt::format("Times on {}. The least is at the card's limit.", results.compute),
+                            .unit = "µs"};
+  for (const Result& row : results.rows) {
+    const std::vector<std::string> path = split(row.name, '/');
+    if (path.size() != 3 || path[0] != "ladder") continue;
+    if (chart.climbs.empty() || chart.climbs.back().title != path[1]) {
+      chart.climbs.push_back({.title = path[1], .least = row.microseconds * row.share_of_limit});
+    }
+    chart.climbs.back().bars.push_back({.name = path[2], .value = row.microseconds, .is_baseline = row.is_nvidias()});
+  }
+  require(!chart.climbs.empty(), "{} has no rung of a ladder; time them with --ladders", file);
+  return draw(chart);
 }
 
 }  // namespace kerf::bench

@@ -18,4 +18,7 @@ std::string compare_results(const fs::path& before, const fs::path& after);
 /// An SVG plot of the rows with arithmetic: their rate against their arithmetic per byte, under the machine's limits.
 std::string draw_roofline(const fs::path& file);
 
+/// An SVG chart of the ladders' rows: what each rung gains, beside cuDNN and the machine's limits.
+std::string draw_ladders(const fs::path& file);
+
 }  // namespace kerf::bench

@@ -54,5 +54,7 @@ std::vector<Row> streaming_rows(const Sizes& sizes, Compute compute);
 /// LayerNorm, depthwise convolution, activations, dropout and pools.
 std::vector<Row> light_layer_rows(const Sizes& sizes, Compute compute);
 std::vector<Row> attention_rows(const Sizes& sizes, Compute compute, bool every_implementation);
+/// The teaching kernels of ladders/, which are always in bf16.
+std::vector<Row> ladder_rows(const Sizes& sizes, Compute compute, bool with_cudnn);
 
 }  // namespace kerf::bench

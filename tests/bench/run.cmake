@@ -1,12 +1,5 @@
 # Runs PROGRAM, a kerf_bench, on DEVICE with small tensors, and then makes the table and the plot from its results.
-
-# expect(STATUS PATTERN argument...)
-function(expect status pattern)
-  execute_process(COMMAND ${PROGRAM} ${ARGN} RESULT_VARIABLE result OUTPUT_VARIABLE output ERROR_VARIABLE output)
-  if(NOT result EQUAL status OR NOT output MATCHES "${pattern}")
-    message(FATAL_ERROR "${ARGN}\nexpected status ${status} and '${pattern}', got ${result} and:\n${output}")
-  endif()
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/expect.cmake)
 
 set(quick --device=${DEVICE} --rotate-mib=1 --limit-tflops=1 --limit-gbs=10 --benchmark_min_time=0.0001)
 set(results ${DEVICE}.json)
@@ -23,6 +16,21 @@ file(READ ${DEVICE}.svg plot)
 if(NOT plot MATCHES "<circle[^>]*><title>conv/own/2x48x64x16_k24_r3_s2_d1/forward/")
   message(FATAL_ERROR "the plot lacks a row:\n${plot}")
 endif()
+
+if(DEVICE STREQUAL cuda)
+  expect(0 "convolution/naive.*convolution/warp_roles.*batch_norm/.*attention/.*softmax_entropy/.*dice_bce/.*iou/streaks"
+         --device=cuda --ladders --list)
+  expect(0 "dice_bce/packs" ${quick} --ladders --batch=1 --size=64x96 "--benchmark_filter=dice_bce/pa|streaks"
+         --benchmark_out=ladders.json)
+  expect(0 "^$" ladders ladders.json ladders.svg)
+  file(READ ladders.svg plot)
+  if(NOT plot MATCHES "emulated sm_90.*>dice_bce<.*least: .*>partial_sums<.*>packs<.*gain .*>iou<.*>streaks<")
+    message(FATAL_ERROR "the chart lacks a rung:\n${plot}")
+  endif()
+else()
+  expect(1 "make ladders" ${quick} --ladders)
+endif()
+expect(1 "has no rung" ladders ${results} ladders.svg)
 
 expect(0 "conv/solar/8x64x64x2048_k256_r3_s1_d36/" --device=${DEVICE} --list)
 expect(1 "cuDNN|needs a GPU|emulator" --device=${DEVICE} --kernels=cudnn)
