@@ -55,7 +55,7 @@ std::vector<int> shuffled_places(int batch, uint64_t seed, int64_t step) {
 kernels::View ViewVariety::draw_window(Size image, Size crop, Random random) const {
   const Size extent = draw_extent(image, least_area, random);
   // Anywhere, even if no draw fitted: always the centre would make the two views of a long strip the same.
-  const auto axis = [&](int Size::*side, Mirroring way) {
+  const auto axis = [&](int Size::* side, Mirroring way) {
     const int start = random.below(image.*side - extent.*side + 1);
     const bool flips = random.chance(0.5f) && (flip == way || flip == Mirroring::both);
     return stretch(start, extent.*side, crop.*side, flips);
