@@ -71,7 +71,8 @@ Readout read_all(const Tensor& logits, Size size, Labelling labelling) {
 }
 
 TEST_P(Metrics, ReadsLogitsAtAnySize) {
-  for (const Labelling labelling : {Labelling{2}, Labelling{11}, Labelling{1, true}, Labelling{4, true}}) {
+  for (const Labelling labelling :
+       {Labelling{2}, Labelling{11}, Labelling{21}, Labelling{1, true}, Labelling{4, true}}) {
     for (const Size size : {Size{5, 7}, Size{13, 19}, Size{3, 4}}) {
       const Tensor logits = random_tensor({2, 5, 7, round_up(labelling.classes, 8)}, GetParam(), 1, 0, 3);
       const Expected expected(logits, size, labelling);

@@ -1,159 +1,156 @@
 // Attention on the CPU. Queries go in strips, whose scores against all the keys stay in the cache.
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <optional>
 
+#include "kerf/base/parallel.h"
 #include "kerf/kernels/attention/head.h"
 #include "kerf/kernels/attention/implementations.h"
+#include "kerf/kernels/elementwise/exponential.h"
+#include "kerf/kernels/matrix/product.h"
 
 namespace kerf::kernels {
 namespace {
 
-constexpr int kStrip = 64;
-// A product sums a block of this many rows and columns in registers.
-constexpr int kBlockRows = 4;
-constexpr int kBlockColumns = 16;
+constexpr int kStripQueries = 16 * kStripRows;
 
-// Floats, with zeros up to whole blocks along both axes.
-class Matrix {
- public:
-  Matrix(int rows, int columns)
-      : rows_(rows), columns_(columns), pitch_(padded(columns)), values_(size_t{1} * padded(rows) * pitch_) {}
+// As floats, with rows of zeros after them up to `height`.
+template <class T>
+ScratchMatrix load_tokens(TokenRows<T> from, Stretch tokens, int width, int height = 0) {
+  ScratchMatrix matrix(std::max(tokens.count, height), width);
+  const RowMatrix rows = matrix.view();
+  for (int row = 0; row < tokens.count; ++row) std::copy_n(from.at(tokens.first + row), width, rows[row]);
+  fill_with_zeros(rows.rows({tokens.count, rows.height() - tokens.count}));
+  return matrix;
+}
 
-  template <class T>
-  static Matrix load(TokenRows<T> from, int first, int count, int width) {
-    Matrix matrix(count, width);
-    for (int i = 0; i < count; ++i) std::copy_n(from.at(first + i), width, matrix.row(i).begin());
-    return matrix;
+template <class T>
+void store_tokens(const RowMatrix& rows, TokenRows<T> to, Stretch tokens) {
+  for (int row = 0; row < tokens.count; ++row) {
+    std::transform(rows[row], rows[row] + rows.width(), to.at(tokens.first + row), [](float x) { return T(x); });
   }
-
-  template <class T>
-  void store(TokenRows<T> to, int first) {
-    for (int i = 0; i < rows_; ++i) {
-      std::ranges::transform(row(i), to.at(first + i), [](float value) { return T(value); });
-    }
-  }
-
-  std::span<float> row(int i) { return {&values_[offset(i, 0)], static_cast<size_t>(columns_)}; }
-
-  Matrix transposed() const {
-    Matrix result(columns_, rows_);
-    for (int i = 0; i < rows_; ++i) {
-      for (int j = 0; j < columns_; ++j) result.values_[result.offset(j, i)] = values_[offset(i, j)];
-    }
-    return result;
-  }
-
-  void add(const Matrix& other) { std::ranges::transform(values_, other.values_, values_.begin(), std::plus{}); }
-
-  Matrix operator*(const Matrix& right) const {
-    Matrix product(rows_, right.columns_);
-    for (int j = 0; j < right.columns_; j += kBlockColumns) {
-      for (int i = 0; i < rows_; i += kBlockRows) product.multiply_block(*this, right, i, j);
-    }
-    return product;
-  }
-
- private:
-  static int padded(int size) { return round_up(size, kBlockColumns); }
-  size_t offset(int i, int j) const { return size_t{1} * i * pitch_ + j; }
-
-  void multiply_block(const Matrix& left, const Matrix& right, int top, int first_column) {
-    float sums[kBlockRows][kBlockColumns] = {};
-    for (int k = 0; k < left.columns_; ++k) {
-      const float* along = &right.values_[right.offset(k, first_column)];
-#pragma GCC unroll kBlockRows
-      for (int i = 0; i < kBlockRows; ++i) {
-        const float factor = left.values_[left.offset(top + i, k)];
-#pragma GCC unroll kBlockColumns
-        for (int j = 0; j < kBlockColumns; ++j) sums[i][j] += factor * along[j];
-      }
-    }
-    for (int i = 0; i < kBlockRows; ++i) std::ranges::copy(sums[i], &values_[offset(top + i, first_column)]);
-  }
-
-  int rows_;
-  int columns_;
-  int pitch_;
-  std::vector<float> values_;
-};
+}
 
 // Turns a query's scores into probabilities. Returns the base-2 logarithm of their denominator.
-float softmax(std::span<float> scores, float scale_log2) {
-  constexpr float kNegligible = -64;  // smaller weights lead to subnormal products, which are very slow
-  const float peak = std::ranges::max(scores);
+float softmax(float* scores, int count, int head_width) {
+  constexpr float kNegligible = -44;  // smaller weights lead to subnormal products, which are very slow
+  const float scale = score_scale(head_width);
+  float peak = scores[0];
+#pragma omp simd reduction(max : peak)
+  for (int i = 0; i < count; ++i) peak = scores[i] > peak ? scores[i] : peak;
   float total = 0;
-  for (float& score : scores) {
-    score = std::exp2(std::max((score - peak) * scale_log2, kNegligible));
-    total += score;
+#pragma omp simd reduction(+ : total)
+  for (int i = 0; i < count; ++i) {
+    const float shifted = (scores[i] - peak) * scale;
+    scores[i] = exponential(shifted < kNegligible ? kNegligible : shifted);
+    total += scores[i];
   }
   const float inverse = 1 / total;
-  for (float& score : scores) score *= inverse;
-  return peak * scale_log2 + std::log2(total);
+#pragma omp simd
+  for (int i = 0; i < count; ++i) scores[i] *= inverse;
+  return peak * score_scale_log2(head_width) + std::log2(total);
 }
 
 // Turns a query's dP into dS / sqrt(d). With the whole row at hand, delta comes from P and not from the rounded O.
-void softmax_backward(std::span<const float> p, std::span<float> gradient, float scale) {
+void softmax_backward(const float* p, float* gradient, int count, float scale) {
   float delta = 0;
 #pragma omp simd reduction(+ : delta)
-  for (size_t i = 0; i < p.size(); ++i) delta += p[i] * gradient[i];
+  for (int i = 0; i < count; ++i) delta += p[i] * gradient[i];
 #pragma omp simd
-  for (size_t i = 0; i < p.size(); ++i) gradient[i] = p[i] * (gradient[i] - delta) * scale;
+  for (int i = 0; i < count; ++i) gradient[i] = p[i] * (gradient[i] - delta) * scale;
 }
 
 // A task is one head's share of the strips. Their number does not depend on the threads', so neither does the result.
 int parts_per_head(const AttentionShape& shape) {
   constexpr int kTasks = 32;
-  return std::min(ceil_div(shape.queries, kStrip), ceil_div(kTasks, shape.batch * shape.heads));
+  return std::min(ceil_div(shape.queries, kStripQueries), ceil_div(kTasks, shape.batch * shape.heads));
 }
+
+// What a task works on. Keys of zeros fill a last pack; their scores are zero, and the softmax leaves them so.
+template <class T>
+struct HeadShare {
+  HeadShare(const AttentionShape& shape, const AttentionPointers<T>& at, int task)
+      : head{shape, task / parts_per_head(shape)},
+        width(shape.head_width),
+        padded_keys(round_up(shape.keys, kPack)),
+        k(load_tokens(head.keys(at.kv), {0, shape.keys}, width, padded_keys)),
+        v(load_tokens(head.values(at.kv), {0, shape.keys}, width, padded_keys)) {
+    const int parts = parts_per_head(shape);
+    for (int first = task % parts * kStripQueries; first < shape.queries; first += parts * kStripQueries) {
+      strips.push_back({first, std::min(kStripQueries, shape.queries - first)});
+    }
+  }
+
+  ScratchMatrix times_transposed(const ScratchMatrix& queries, const ScratchMatrix& keys) const {
+    ScratchMatrix result(queries.view().height(), padded_keys);
+    multiply_by_transposed(queries.view(), keys.view(), {result.view()});
+    return result;
+  }
+
+  ScratchMatrix times(const ScratchMatrix& weights, const ScratchMatrix& keys) const {
+    ScratchMatrix result(weights.view().height(), width);
+    multiply(weights.view(), keys.view(), {result.view()});
+    return result;
+  }
+
+  AttentionHead head;
+  int width;
+  int padded_keys;
+  ScratchMatrix k;
+  ScratchMatrix v;
+  std::vector<Stretch> strips;
+};
 
 template <class T>
 void forward(const AttentionShape& shape, const AttentionPointers<T>& at) {
-  const int width = shape.head_width;
-  const int parts = parts_per_head(shape);
-#pragma omp parallel for schedule(dynamic)
-  for (int task = 0; task < shape.batch * shape.heads * parts; ++task) {
-    const AttentionHead head{shape, task / parts};
-    const Matrix k_transposed = Matrix::load(head.keys(at.kv), 0, shape.keys, width).transposed();
-    const Matrix v = Matrix::load(head.values(at.kv), 0, shape.keys, width);
-    for (int first = task % parts * kStrip; first < shape.queries; first += parts * kStrip) {
-      const int count = std::min(kStrip, shape.queries - first);
-      Matrix p = Matrix::load(head.queries(at.q), first, count, width) * k_transposed;
-      for (int i = 0; i < count; ++i)
-        at.log_sum_exp[head.place(first + i)] = softmax(p.row(i), score_scale_log2(width));
-      (p * v).store(head.queries(at.out), first);
+  parallel_tasks(shape.batch * shape.heads * parts_per_head(shape), [&](int64_t task) {
+    const HeadShare<T> share(shape, at, task);
+    const AttentionHead& head = share.head;
+    for (const Stretch strip : share.strips) {
+      const ScratchMatrix p = share.times_transposed(load_tokens(head.queries(at.q), strip, share.width), share.k);
+      for (int row = 0; row < strip.count; ++row) {
+        at.log_sum_exp[head.place(strip.first + row)] = softmax(p.view()[row], shape.keys, share.width);
+      }
+      store_tokens(share.times(p, share.v).view(), head.queries(at.out), strip);
     }
-  }
+  });
 }
 
-// Both are transposed, since a strip's Q and dO are cheaper to transpose than its P and dS.
+// dK and dV, side by side.
 struct KeyGradients {
-  Matrix d_k;
-  Matrix d_v;
+  ScratchMatrix both;
+
+  int width() const { return both.view().width() / 2; }
+  RowMatrix d_k() const { return both.view().only_columns({0, width()}); }
+  RowMatrix d_v() const { return both.view().only_columns({width(), width()}); }
+
+  void add(const KeyGradients& other) const {
+    for (int row = 0; row < both.view().height(); ++row) {
+      float* sums = both.view()[row];
+      std::transform(sums, sums + 2 * width(), other.both.view()[row], sums, std::plus{});
+    }
+  }
 };
 
-// Writes dQ for every `parts`-th strip, and returns those strips' share of dK and dV.
+// Writes dQ for its strips, and returns their share of dK and dV.
 template <class T>
-KeyGradients backward_part(const AttentionHead& head, const AttentionPointers<T>& at, int part, int parts) {
-  const AttentionShape& shape = head.shape;
-  const int width = shape.head_width;
-  const Matrix k = Matrix::load(head.keys(at.kv), 0, shape.keys, width);
-  const Matrix k_transposed = k.transposed();
-  const Matrix v_transposed = Matrix::load(head.values(at.kv), 0, shape.keys, width).transposed();
-  KeyGradients sums{.d_k = {width, shape.keys}, .d_v = {width, shape.keys}};
-  for (int first = part * kStrip; first < shape.queries; first += parts * kStrip) {
-    const int count = std::min(kStrip, shape.queries - first);
-    const Matrix q = Matrix::load(head.queries(at.q), first, count, width);
-    const Matrix d_out = Matrix::load(head.queries(at.d_out), first, count, width);
-    Matrix p = q * k_transposed;
-    Matrix d_s = d_out * v_transposed;
-    for (int i = 0; i < count; ++i) {
-      softmax(p.row(i), score_scale_log2(width));
-      softmax_backward(p.row(i), d_s.row(i), score_scale(width));
+KeyGradients backward_share(const HeadShare<T>& share, const AttentionPointers<T>& at) {
+  const AttentionHead& head = share.head;
+  KeyGradients sums{{share.padded_keys, 2 * share.width}};
+  bool accumulate = false;
+  for (const Stretch strip : share.strips) {
+    const ScratchMatrix q = load_tokens(head.queries(at.q), strip, share.width);
+    const ScratchMatrix d_out = load_tokens(head.queries(at.d_out), strip, share.width);
+    const ScratchMatrix p = share.times_transposed(q, share.k);
+    const ScratchMatrix d_s = share.times_transposed(d_out, share.v);
+    for (int row = 0; row < strip.count; ++row) {
+      softmax(p.view()[row], head.shape.keys, share.width);
+      softmax_backward(p.view()[row], d_s.view()[row], head.shape.keys, score_scale(share.width));
     }
-    (d_s * k).store(head.queries(at.d_q), first);
-    sums.d_k.add(q.transposed() * d_s);
-    sums.d_v.add(d_out.transposed() * p);
+    store_tokens(share.times(d_s, share.k).view(), head.queries(at.d_q), strip);
+    multiply_transposed_by(d_s.view(), q.view(), {sums.d_k(), accumulate});
+    multiply_transposed_by(p.view(), d_out.view(), {sums.d_v(), accumulate});
+    accumulate = true;
   }
   return sums;
 }
@@ -162,22 +159,16 @@ template <class T>
 void backward(const AttentionShape& shape, const AttentionPointers<T>& at) {
   const int heads = shape.batch * shape.heads;
   const int parts = parts_per_head(shape);
-  std::vector<KeyGradients> shares(heads * parts, {.d_k = {0, 0}, .d_v = {0, 0}});
-#pragma omp parallel for schedule(dynamic)
-  for (int task = 0; task < heads * parts; ++task) {
-    shares[task] = backward_part({shape, task / parts}, at, task % parts, parts);
-  }
-#pragma omp parallel for
-  for (int index = 0; index < heads; ++index) {
-    KeyGradients& total = shares[index * parts];
-    for (int part = 1; part < parts; ++part) {
-      total.d_k.add(shares[index * parts + part].d_k);
-      total.d_v.add(shares[index * parts + part].d_v);
-    }
-    const AttentionHead head{shape, index};
-    total.d_k.transposed().store(head.keys(at.d_kv), 0);
-    total.d_v.transposed().store(head.values(at.d_kv), 0);
-  }
+  std::vector<std::optional<KeyGradients>> shares(heads * parts);
+  parallel_tasks(heads * parts,
+                 [&](int64_t task) { shares[task] = backward_share(HeadShare<T>(shape, at, task), at); });
+  parallel_tasks(heads, [&](int64_t index) {
+    const KeyGradients& total = *shares[index * parts];
+    for (int part = 1; part < parts; ++part) total.add(*shares[index * parts + part]);
+    const AttentionHead head{shape, static_cast<int>(index)};
+    store_tokens(total.d_k(), head.keys(at.d_kv), {0, shape.keys});
+    store_tokens(total.d_v(), head.values(at.d_kv), {0, shape.keys});
+  });
 }
 
 void run_forward(const AttentionShape& shape, const AttentionTensors& tensors) {

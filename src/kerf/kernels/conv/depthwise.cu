@@ -4,6 +4,16 @@
 #include "kerf/kernels/launch/divisor.h"
 #include "kerf/kernels/launch/sum_rows.cuh"
 
+// g++ unrolls only under its own pragma, which nvcc passes on with a warning.
+#ifdef __NVCC__
+#pragma nv_diag_suppress 1675
+#endif
+#ifdef __CUDA_ARCH__
+#define KERF_EACH_TAP _Pragma("unroll")
+#else
+#define KERF_EACH_TAP _Pragma("GCC unroll 5")
+#endif
+
 namespace kerf::kernels {
 namespace {
 
@@ -47,6 +57,26 @@ struct Filter {
     return IsForward ? axis.input_for(position, tap) : axis.output_for(position, tap);
   }
 
+  // What one line of taps adds to the pixel in column x. Most lie wholly inside, and need no test for each tap.
+  KERF_HOST_DEVICE Pack along_line(const T* line, const float* line_weights, int x) const {
+    const int channels = source_shape.c;
+    const int first = source_for(across, x, 0);
+    Pack sum{};
+    if ((IsForward || across.stride.value == 1) && first >= 0 && source_for(across, x, Taps - 1) >= 0) {
+      const T* from = line + first * channels;
+      const int step = (IsForward ? channels : -channels) * across.dilation;
+      KERF_EACH_TAP
+      for (int tap = 0; tap < Taps; ++tap) sum = sum + load(from + tap * step) * load(line_weights + tap * channels);
+      return sum;
+    }
+    KERF_EACH_TAP
+    for (int tap = 0; tap < Taps; ++tap) {
+      const int column = source_for(across, x, tap);
+      if (column >= 0) sum = sum + load(line + column * channels) * load(line_weights + tap * channels);
+    }
+    return sum;
+  }
+
   KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
     const PixelIndex at = target_pixels[pixel];
     const int channel = pack * kPack;
@@ -54,13 +84,8 @@ struct Filter {
     for (int tap_y = 0; tap_y < Taps; ++tap_y) {
       const int row = source_for(down, at.y, tap_y);
       if (row < 0) continue;
-      const T* line = source + source_shape.offset(at.image, row, 0) + channel;
-      const float* line_weights = weights + tap_y * Taps * source_shape.c + channel;
-#pragma unroll
-      for (int tap_x = 0; tap_x < Taps; ++tap_x) {
-        const int column = source_for(across, at.x, tap_x);
-        if (column >= 0) sum = sum + load(line + column * source_shape.c) * load(line_weights + tap_x * source_shape.c);
-      }
+      sum = sum + along_line(source + source_shape.offset(at.image, row, 0) + channel,
+                             weights + tap_y * Taps * source_shape.c + channel, at.x);
     }
     const int64_t offset = pixel * source_shape.c + channel;
     target.write(offset, IsForward ? epilogue(sum, offset, channel) : sum);
@@ -85,7 +110,7 @@ struct WeightTerms {
     const int row = down.input_for(at.y, tap_y);
     const Pack gradient = load(dy + pixel * input.c + channel);
     Terms<Taps> terms;
-#pragma unroll
+    KERF_EACH_TAP
     for (int tap_x = 0; tap_x < Taps; ++tap_x) {
       const int column = across.input_for(at.x, tap_x);
       const bool is_inside = row >= 0 && column >= 0;

@@ -10,8 +10,22 @@ namespace {
 constexpr float kRootHalf = 1 / std::numbers::sqrt2_v<float>;
 constexpr float kNormalPeak = std::numbers::inv_sqrtpi_v<float> * kRootHalf;
 
-KERF_HOST_DEVICE float normal_cdf(float x) { return 0.5f + 0.5f * erff(x * kRootHalf); }
-KERF_HOST_DEVICE float gelu_slope(float x) { return normal_cdf(x) + x * kNormalPeak * expf(-0.5f * x * x); }
+KERF_HOST_DEVICE float bell(float x) { return exponential(-0.5f * x * x); }
+
+KERF_HOST_DEVICE float normal_cdf(float x) {
+#ifdef __CUDA_ARCH__
+  return 0.5f + 0.5f * erff(x * kRootHalf);
+#else
+  // Abramowitz and Stegun's 7.1.26, good to 1e-7. Unlike the C library's erff, it becomes vector instructions.
+  const float t = 1 / (1 + 0.3275911f * kRootHalf * std::abs(x));
+  const float series =
+      t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
+  const float tail = 0.5f * series * bell(x);
+  return x < 0 ? tail : 1 - tail;
+#endif
+}
+
+KERF_HOST_DEVICE float gelu_slope(float x) { return normal_cdf(x) + x * kNormalPeak * bell(x); }
 
 KERF_HOST_DEVICE float hardswish(float x) { return x * std::clamp(x + 3, 0.f, 6.f) * (1.f / 6); }
 KERF_HOST_DEVICE float hardswish_slope(float x) {

@@ -4,9 +4,19 @@
 #include <cmath>
 
 #include "kerf/base/error.h"
+#include "kerf/kernels/elementwise/exponential.h"
 #include "kerf/kernels/launch/divisor.h"
+#include "kerf/kernels/launch/pack.h"
 #include "kerf/kernels/metrics/metrics.h"
 #include "kerf/kernels/resample/resize_axis.h"
+
+// Precedes a loop that a CPU is to take in vectors, with any clauses of OpenMP's.
+#ifdef __CUDA_ARCH__
+#define KERF_IN_VECTORS(...)
+#else
+#define KERF_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define KERF_IN_VECTORS(...) KERF_PRAGMA(omp simd __VA_ARGS__)
+#endif
 
 namespace kerf::kernels {
 
@@ -17,6 +27,16 @@ struct PixelChoice {
   float rightward;
   float downward;
   Labelling labelling;
+  bool suits_vectors;
+
+  /// Whether a CPU reads many logits as they are stored, from corners[0] on. It takes them in vectors then.
+  KERF_HOST_DEVICE bool is_read_in_vectors() const {
+#ifdef __CUDA_ARCH__
+    return false;
+#else
+    return suits_vectors;
+#endif
+  }
 
   KERF_HOST_DEVICE float logit(int answer) const {
     if (labelling.multilabel && answer == 0) return 0;
@@ -29,13 +49,28 @@ struct PixelChoice {
 
   /// The likeliest answer from `first` on.
   KERF_HOST_DEVICE int argmax(int first = 0) const {
+    if (is_read_in_vectors()) return argmax_in_vectors(first);
     int best = first;
     float highest = logit(first);
     for (int answer = first + 1; answer < labelling.values(); ++answer) {
       const float value = logit(answer);
-      if (value > highest) best = answer;
-      highest = fmaxf(highest, value);
+      if (value > highest) {
+        best = answer;
+        highest = value;
+      }
     }
+    return best;
+  }
+
+  KERF_HOST_DEVICE int argmax_in_vectors(int first) const {
+    const T* logits = corners[0];
+    const int classes = labelling.classes;
+    float highest = -INFINITY;
+    KERF_IN_VECTORS(reduction(max : highest))
+    for (int c = first; c < classes; ++c) highest = logits[c] > highest ? static_cast<float>(logits[c]) : highest;
+    int best = classes - 1;
+    KERF_IN_VECTORS(reduction(min : best))
+    for (int c = first; c < classes; ++c) best = std::min(best, logits[c] == highest ? c : classes);
     return best;
   }
 };
@@ -50,6 +85,10 @@ struct Softmax {
 
   template <class T>
   KERF_HOST_DEVICE explicit Softmax(const PixelChoice<T>& choice) : highest(choice.logit(0)) {
+    if (choice.is_read_in_vectors()) {
+      sum_in_vectors(choice);
+      return;
+    }
     for (int answer = 1; answer < choice.labelling.values(); ++answer) {
       const float value = choice.logit(answer);
       const float gap = -fabsf(value - highest);
@@ -67,8 +106,28 @@ struct Softmax {
   }
 
   KERF_HOST_DEVICE float confidence() const { return 1 / (1 + rest); }
-  KERF_HOST_DEVICE float probability(float logit) const { return expf(logit - highest) * confidence(); }
+  KERF_HOST_DEVICE float probability(float logit) const { return exponential(logit - highest) * confidence(); }
   KERF_HOST_DEVICE float entropy() const { return log1pf(rest) - moment * confidence(); }
+
+ private:
+  // Rescaling would tie each term to the one before, so the highest is found first.
+  template <class T>
+  KERF_HOST_DEVICE void sum_in_vectors(const PixelChoice<T>& choice) {
+    const T* logits = choice.corners[0];
+    best = choice.argmax();
+    highest = logits[best];
+    float terms = 0;
+    float moments = 0;
+    KERF_IN_VECTORS(reduction(+ : terms, moments))
+    for (int c = 0; c < choice.labelling.classes; ++c) {
+      const float gap = logits[c] - highest;
+      const float term = c == best ? 0 : exponential(gap);
+      terms += term;
+      moments += term * gap;
+    }
+    rest = terms;
+    moment = moments;
+  }
 };
 
 /// Logits as they would be if resized.
@@ -80,7 +139,9 @@ class ResizedLogits {
         shape_(logits.nhwc()),
         rows_(shape_.h, resized.h, Interpolation::bilinear),
         columns_(shape_.w, resized.w, Interpolation::bilinear),
-        labelling_(labelling) {
+        labelling_(labelling),
+        suits_vectors_(logits.device() == Device::cpu && shape_.size() == resized.size() && !labelling.multilabel &&
+                       labelling.classes >= 2 * kPack) {
     require(shape_.n == resized.n && shape_.c >= labelling.classes,
             "expected logits of {} images and {} classes, got {}", resized.n, labelling.classes, logits.shape().text());
   }
@@ -93,7 +154,8 @@ class ResizedLogits {
                         corner(row.second, column.first), corner(row.second, column.second)},
             .rightward = column.weight,
             .downward = row.weight,
-            .labelling = labelling_};
+            .labelling = labelling_,
+            .suits_vectors = suits_vectors_};
   }
 
  private:
@@ -102,6 +164,7 @@ class ResizedLogits {
   ResizeAxis rows_;
   ResizeAxis columns_;
   Labelling labelling_;
+  bool suits_vectors_;
 };
 
 }  // namespace kerf::kernels

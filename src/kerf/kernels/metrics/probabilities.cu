@@ -16,13 +16,18 @@ KERF_HOST_DEVICE PixelIndex mirror(PixelIndex pixel, Size size, Flip flip) {
 
 /// Calls use(class, probability) for the classes that a choice is about.
 template <class T, class Use>
-KERF_HOST_DEVICE void each_probability(const PixelChoice<T>& choice, const Softmax& softmax, int plane, Use use) {
+KERF_HOST_DEVICE void each_probability(const PixelChoice<T>& choice, Softmax softmax, int plane, Use use) {
   if (choice.labelling.multilabel) {
     use(plane, softmax.probability(choice.logit(1)));
     return;
   }
-  for (int answer = 0; answer < choice.labelling.classes; ++answer)
-    use(answer, softmax.probability(choice.logit(answer)));
+  const int classes = choice.labelling.classes;
+  if (choice.is_read_in_vectors()) {
+    KERF_IN_VECTORS()
+    for (int c = 0; c < classes; ++c) use(c, softmax.probability(choice.corners[0][c]));
+  } else {
+    for (int c = 0; c < classes; ++c) use(c, softmax.probability(choice.logit(c)));
+  }
 }
 
 template <class T>
@@ -69,7 +74,8 @@ struct AddProbabilities {
   KERF_HOST_DEVICE void operator()(int64_t pixel, int plane) const {
     const PixelChoice<T> choice = logits.at(mirror(grid[pixel], shape.size(), flip), plane);
     float* const own = sum + pixel * shape.c;
-    each_probability(choice, Softmax(choice), plane, [&](int index, float share) { own[index] += weight * share; });
+    each_probability(choice, Softmax(choice), plane,
+                     [own, factor = weight](int index, float share) { own[index] += factor * share; });
   }
 };
 
@@ -82,7 +88,8 @@ struct ToLogits {
     float& value = values[pixel * channels + channel];
     // The floors keep a probability that was rounded to 0 or 1 from giving an infinite logit.
     const float against = multilabel ? fmaxf(1 - value, FLT_EPSILON / 2) : 1;
-    value = logf(fmaxf(value / against, FLT_MIN));
+    const float odds = value / against;
+    value = logf(odds > FLT_MIN ? odds : FLT_MIN);
   }
 };
 

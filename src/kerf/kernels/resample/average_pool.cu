@@ -53,6 +53,18 @@ struct BinTerms {
   }
 };
 
+// One bin for all of an image, as in every block of an EfficientNet, needs no search for its pixels.
+template <class T>
+struct WholeImageTerms {
+  const T* x;
+  Nhwc input;
+  float weight;
+
+  KERF_HOST_DEVICE Pack operator()(int image, int pixel, int pack) const {
+    return weight * load(x + input.offset(image, 0, pixel) + pack * kPack);
+  }
+};
+
 template <class T>
 struct SpreadBins {
   const T* dy;
@@ -83,6 +95,10 @@ void average_pool(const Tensor& x, const Tensor& y) {
   const Bins bins(output, x.nhwc().size());
   const Size largest{bins.rows.longest(), bins.columns.longest()};
   dispatch_float(x.dtype(), [&]<class T>() {
+    if (output.area() == 1) {
+      const float weight = 1 / static_cast<float>(largest.area());
+      return sum_each_image<T>(largest.area(), WholeImageTerms<T>{x.data<T>(), x.nhwc(), weight}, {y});
+    }
     sum_each_image<T>(largest.area(), BinTerms<T>{x.data<T>(), x.nhwc(), bins, PixelGrid(output), PixelGrid(largest)},
                       {y});
   });

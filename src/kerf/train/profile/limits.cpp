@@ -35,10 +35,10 @@ Tensor noise_like(const Shape& shape, Compute compute) {
 }  // namespace
 
 double measure_flops(Compute compute) {
-  constexpr kernels::ConvAxis kAxis{.size = 64, .taps = 3, .pad = 1};
+  // On a CPU a 3x3 filter would go Winograd's way, and seem to beat the hardware.
   const bool is_gpu = compute.device == Device::cuda;
-  const int width = is_gpu ? 512 : 128;
-  const kernels::ConvShape shape{.batch = is_gpu ? 32 : 4, .channels = width, .filters = width, .y = kAxis, .x = kAxis};
+  const kernels::ConvAxis axis{.size = 64, .taps = is_gpu ? 3 : 1, .pad = is_gpu ? 1 : 0};
+  const kernels::ConvShape shape{.batch = is_gpu ? 32 : 2, .channels = 512, .filters = 512, .y = axis, .x = axis};
   const kernels::ConvTensors tensors{.x = noise_like(shape.input(), compute),
                                      .weights = noise_like(shape.weights(), compute),
                                      .y = Tensor::empty(shape.output(), compute.dtype, compute.device)};

@@ -16,7 +16,7 @@ struct Limits {
   double floor_seconds(Work work) const { return std::max(work.flops / flops, work.bytes / bytes); }
 };
 
-/// The rate of a wide 3 x 3 convolution, which is all arithmetic, by the kernels that are in use.
+/// The rate of a wide convolution, which is all arithmetic, by the kernels that are in use.
 double measure_flops(Compute compute);
 /// The best rate of copying 256 MiB, which no cache holds. Bytes count as they are read, and as they are written.
 double measure_bandwidth(Device device);
