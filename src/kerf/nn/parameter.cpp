@@ -41,10 +41,11 @@ void Parameter::for_each_element(Visit visit) const {
   const int channel_axis = spec_.layout == Layout::plain ? shape.rank() - 1 : spec_.layout == Layout::filter ? 1 : 0;
   const int64_t channels = shape[channel_axis];
   const int64_t taps = Shape(std::span(shape.begin() + channel_axis + 1, shape.end())).numel();
-  int64_t index = 0;
-  for (int64_t outer = 0; index < shape.numel(); ++outer) {
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t tap = 0; tap < taps; ++tap) visit(index++, (outer * taps + tap) * padded(channels) + channel);
+  const int64_t count = shape.numel();
+  for (int64_t first = 0, stored = 0; first < count; first += channels * taps) {
+    for (int64_t tap = 0; tap < taps; ++tap, stored += padded(channels)) {
+#pragma omp simd
+      for (int64_t channel = 0; channel < channels; ++channel) visit(first + channel * taps + tap, stored + channel);
     }
   }
 }
@@ -63,7 +64,7 @@ void Parameter::pack(const Tensor& values, const Tensor& stored) const {
     fail("{} should be {}, but is {}", name_, spec_.shape.text(), values.shape().text());
   }
   dispatch_float(values.dtype(), [&]<class T>() {
-    for_each_element([from = values.span<T>(), to = stored.data<float>()](int64_t index, int64_t stored_index) {
+    for_each_element([from = values.span<T>().data(), to = stored.data<float>()](int64_t index, int64_t stored_index) {
       to[stored_index] = from[index];
     });
   });
@@ -78,9 +79,9 @@ void Parameter::assign(const Tensor& values) const {
 }
 
 void Parameter::draw(Random random, const Tensor& stored) const {
-  for_each_element([&, to = stored.data<float>()](int64_t /*index*/, int64_t stored_index) {
-    to[stored_index] = spec_.init(random);
-  });
+  const Tensor values = Tensor::empty(spec_.shape, DType::f32);
+  for (float& value : values.span<float>()) value = spec_.init(random);
+  pack(values, stored);
 }
 
 }  // namespace kerf::nn

@@ -54,7 +54,7 @@ class Parameter {
  private:
   friend class ParameterStore;
 
-  /// Calls visit(index in PyTorch's order, index as stored) for each element.
+  /// Calls visit(index in PyTorch's order, index as stored) for each element, in any order.
   template <class Visit>
   void for_each_element(Visit visit) const;
   Tensor unpack(const Tensor& stored) const;

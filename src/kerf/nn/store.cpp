@@ -135,11 +135,18 @@ void ParameterStore::pack(const NamedTensors& tensors, const ArenaValues& values
 
 void ParameterStore::fill(const ArenaValues& values,
                           const std::function<void(const Parameter&, const Tensor&)>& write) const {
-  const ArenaValues host{Tensor::zeros({weight_length_}, DType::f32), Tensor::zeros({buffer_length_}, DType::f32)};
+  const auto on_host = [](const Tensor& arena) {
+    return !arena || arena.device() == Device::cpu ? arena : Tensor::empty(arena.shape(), DType::f32);
+  };
+  const ArenaValues host{on_host(values.weights), on_host(values.buffers)};
   parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
     const Parameter& parameter = parameters_[index];
-    if (values.arena_of(parameter)) write(parameter, part_of(host.arena_of(parameter), parameter));
+    const Tensor& arena = host.arena_of(parameter);
+    if (!arena) return;
+    arena.slice(parameter.offset_, length_of(parameter)).fill_bytes(0);
+    write(parameter, part_of(arena, parameter));
   });
+  if (values.weights.device() == Device::cpu) return;
   values.weights.copy_from(host.weights);
   if (values.buffers) values.buffers.copy_from(host.buffers);
 }

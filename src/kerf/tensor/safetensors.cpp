@@ -80,12 +80,6 @@ void check_layout(std::vector<Entry>& entries, uint64_t data_bytes) {
   require(position == data_bytes, "{} stray bytes follow its last tensor", data_bytes - position);
 }
 
-Tensor read_tensor(const Entry& entry, std::string_view data) {
-  const Tensor tensor = Tensor::empty(entry.shape, entry.type.dtype);
-  tensor.upload(std::as_bytes(std::span(data.substr(entry.begin, entry.end - entry.begin))));
-  return entry.type.name == "F16" ? widen_fp16(tensor) : tensor;
-}
-
 struct Header {
   std::vector<Entry> entries;
   std::map<std::string, std::string> metadata;
@@ -123,42 +117,55 @@ Header parse_header(std::string_view start, uint64_t file_bytes) {
   return header;
 }
 
-std::string read_start(const fs::path& path, uint64_t bytes) {
-  std::string start(bytes, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start))) fail("{}", std::strerror(errno));
-  return start;
+/// Calls read(bytes) to have each tensor filled, in the order in which they lie.
+template <class Read>
+TensorFile read_tensors(const Header& header, Read read) {
+  TensorFile file{.metadata = header.metadata};
+  for (const Entry& entry : header.entries) {
+    const Tensor tensor = Tensor::empty(entry.shape, entry.type.dtype);
+    read(std::span(reinterpret_cast<char*>(tensor.bytes()), tensor.byte_count()));
+    file.tensors[entry.name] = entry.type.name == "F16" ? widen_fp16(tensor) : tensor;
+  }
+  return file;
+}
+
+/// Returns use(header, read), where read(bytes) goes on after the header. Errors get the file's name.
+template <class Use>
+auto with_header_of(const fs::path& path, Use use) {
+  try {
+    std::error_code error;
+    const uint64_t file_bytes = fs::file_size(path, error);
+    require(!error, "{}", error.message());
+    std::ifstream stream(path, std::ios::binary);
+    const auto read = [&](std::span<char> bytes) {
+      if (stream.read(bytes.data(), std::ssize(bytes))) return;
+      fail("{}", stream.eof() ? "it was cut short while it was read" : std::strerror(errno));
+    };
+    std::string start(std::min(file_bytes, kLengthBytes + 1), '\0');
+    read(start);
+    start.resize(end_of_header(start, file_bytes));
+    stream.seekg(0);
+    read(start);
+    return use(parse_header(start, file_bytes), read);
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", path, error.what());
+  }
 }
 
 }  // namespace
 
 TensorFile parse_safetensors(std::string_view bytes) {
   const Header header = parse_header(bytes, bytes.size());
-  TensorFile file{.metadata = header.metadata};
-  for (const Entry& entry : header.entries) {
-    file.tensors[entry.name] = read_tensor(entry, bytes.substr(header.data_start));
-  }
-  return file;
+  bytes.remove_prefix(header.data_start);
+  return read_tensors(header, [&](std::span<char> to) { bytes.remove_prefix(bytes.copy(to.data(), to.size())); });
 }
 
 TensorFile load_safetensors(const fs::path& path) {
-  const std::string bytes = read_file(path);
-  try {
-    return parse_safetensors(bytes);
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path, error.what());
-  }
+  return with_header_of(path, [](const Header& header, const auto& read) { return read_tensors(header, read); });
 }
 
 std::map<std::string, std::string> load_safetensors_metadata(const fs::path& path) {
-  try {
-    std::error_code error;
-    const uint64_t file_bytes = fs::file_size(path, error);
-    require(!error, "{}", error.message());
-    const uint64_t end = end_of_header(read_start(path, std::min(file_bytes, kLengthBytes + 1)), file_bytes);
-    return parse_header(read_start(path, end), file_bytes).metadata;
-  } catch (const Error& error) {
-    fail("cannot read {}: {}", path, error.what());
-  }
+  return with_header_of(path, [](const Header& header, const auto& /*read*/) { return header.metadata; });
 }
 
 void save_safetensors(const fs::path& path, const TensorFile& contents) {
