@@ -40,26 +40,49 @@ void pool_moments(const std::vector<const ImageSummary*>& images, ImageFormat& f
   }
 }
 
+struct ColumnSums {
+  std::vector<double> sums;
+  std::vector<double> squares;
+};
+
+/// Of an image laid out in rows of a few pixels, which a CPU takes in vectors. Each value is less the first pixel's,
+/// which keeps the squares small where the mean is large.
+template <class T>
+ColumnSums sum_columns(std::span<T> values, int channels) {
+  constexpr size_t kPixelsPerRow = 64;
+  const size_t width = std::min(kPixelsPerRow * channels, values.size());
+  std::vector<double> origins(width);
+  for (size_t column = 0; column < width; ++column) origins[column] = values[column % channels];
+  ColumnSums result{std::vector<double>(width), std::vector<double>(width)};
+  for (size_t first = 0; first < values.size(); first += width) {
+    const std::span<T> row = values.subspan(first, std::min(width, values.size() - first));
+#pragma omp simd
+    for (size_t column = 0; column < row.size(); ++column) {
+      const double value = row[column] - origins[column];
+      result.sums[column] += value;
+      result.squares[column] += value * value;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 ImageSummary summarise_image(const Tensor& picture, const fs::path& path) {
   const Nhwc shape = picture.nhwc();
   ImageSummary summary{.path = path, .dtype = picture.dtype(), .pixels = shape.pixels()};
   dispatch<uint8_t, uint16_t, float>(picture.dtype(), [&]<class T>() {
-    using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
+    const ColumnSums columns = sum_columns(picture.span<T>(), shape.c);
     for (int channel = 0; channel < shape.c; ++channel) {
-      const T* values = picture.data<T>() + channel;
-      const Sum origin = values[0];  // keeps the squares small where the mean is large
-      Sum sum = 0;
-      Sum squares = 0;
-      for (int64_t offset = 0; offset < shape.numel(); offset += shape.c) {
-        const Sum value = values[offset] - origin;
-        sum += value;
-        squares += value * value;
+      double sum = 0;
+      double squares = 0;
+      for (size_t column = channel; column < columns.sums.size(); column += shape.c) {
+        sum += columns.sums[column];
+        squares += columns.squares[column];
       }
-      const double mean = static_cast<double>(sum) / summary.pixels;
-      summary.mean.push_back(origin + mean);
-      summary.variance.push_back(std::max(0.0, static_cast<double>(squares) / summary.pixels - mean * mean));
+      const double mean = sum / summary.pixels;
+      summary.mean.push_back(picture.data<T>()[channel] + mean);
+      summary.variance.push_back(std::max(0.0, squares / summary.pixels - mean * mean));
     }
   });
   return summary;

@@ -7,6 +7,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/parallel.h"
+#include "kerf/data/equal_runs.h"
 #include "kerf/data/image_format.h"
 #include "kerf/data/labels/class_map.h"
 #include "kerf/data/picture.h"
@@ -32,11 +33,9 @@ void require_upright_fit(const Entry& entry, const Picture& picture, Size labels
 void count_pixels(const Tensor& labels, bool is_multilabel, Sample& sample) {
   const std::span<const uint8_t> values = labels.span<uint8_t>();
   if (!is_multilabel) {
-    for (auto run = values.begin(); run != values.end();) {
-      const auto end = std::find_if(run, values.end(), [first = *run](uint8_t value) { return value != first; });
-      (*run == kVoid ? sample.void_pixels : sample.pixels[*run]) += end - run;
-      run = end;
-    }
+    for_each_equal_run(values, [&](uint8_t label, int64_t length) {
+      (label == kVoid ? sample.void_pixels : sample.pixels[label]) += length;
+    });
     return;
   }
   const size_t planes = sample.pixels.size();

@@ -6,6 +6,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/data/colors.h"
+#include "kerf/data/equal_runs.h"
 
 namespace kerf {
 namespace {
@@ -87,13 +88,7 @@ Tensor number_colors(const Tensor& pixels, std::vector<Color>& palette, const fs
 std::vector<Level> count_levels(const Tensor& values, const std::vector<Color>& palette, int bits) {
   std::vector<int64_t> counts(values.dtype() == DType::u8 ? 256 : kMaskValueCount);
   dispatch<uint8_t, uint16_t>(values.dtype(), [&]<class T>() {
-    // By runs, since one counter that is raised at every pixel stalls the processor.
-    const std::span<T> all = values.span<T>();
-    for (auto run = all.begin(); run != all.end();) {
-      const auto end = std::find_if(run, all.end(), [first = *run](T value) { return value != first; });
-      counts[*run] += end - run;
-      run = end;
-    }
+    for_each_equal_run(values.span<T>(), [&](T value, int64_t length) { counts[value] += length; });
   });
 
   std::vector<Level> levels;
@@ -109,21 +104,35 @@ std::vector<Level> count_levels(const Tensor& values, const std::vector<Color>& 
 }
 
 bool is_middle(int grey) { return grey >= 64 && grey < 192; }
+// By value, unlike std::min and std::max, so that a loop over them becomes vector instructions.
+uint8_t darker(uint8_t a, uint8_t b) { return a < b ? a : b; }
+uint8_t brighter(uint8_t a, uint8_t b) { return a < b ? b : a; }
 
+// A pixel on the image's border is its own neighbour there.
 void count_neighbourhoods(const Tensor& greys, EdgeCounts& counts) {
-  const auto [height, width] = greys.nhwc().size();
-  const uint8_t* pixels = greys.data<uint8_t>();
-  const auto at = [&, height = height, width = width](int y, int x) {
-    return pixels[int64_t{std::clamp(y, 0, height - 1)} * width + std::clamp(x, 0, width - 1)];
-  };
+  const int height = greys.nhwc().h;
+  const int width = greys.nhwc().w;
+  const auto row_at = [&](int y) { return greys.data<uint8_t>() + int64_t{std::clamp(y, 0, height - 1)} * width; };
+  std::vector<uint8_t> padded(width + 2);
   for (int y = 0; y < height; ++y) {
+    const uint8_t* above = row_at(y - 1);
+    const uint8_t* below = row_at(y + 1);
+    uint8_t* row = &padded[1];
+    std::copy_n(row_at(y), width, row);
+    row[-1] = row[0];
+    row[width] = row[width - 1];
+    int flat = 0;
+    int on_slope = 0;
+#pragma omp simd reduction(+ : flat, on_slope)
     for (int x = 0; x < width; ++x) {
-      const uint8_t grey = pixels[int64_t{y} * width + x];
-      if (grey == 0 || grey == 255) continue;
-      const auto [darkest, brightest] = std::minmax({at(y - 1, x), at(y + 1, x), at(y, x - 1), at(y, x + 1)});
-      if (darkest == grey && brightest == grey) ++counts.flat_grey;
-      if (is_middle(grey) && darkest < grey && grey < brightest) ++counts.middle_on_slope;
+      const uint8_t grey = row[x];
+      const uint8_t darkest = darker(darker(above[x], below[x]), darker(row[x - 1], row[x + 1]));
+      const uint8_t brightest = brighter(brighter(above[x], below[x]), brighter(row[x - 1], row[x + 1]));
+      flat += grey != 0 && grey != 255 && darkest == grey && brightest == grey ? 1 : 0;
+      on_slope += is_middle(grey) && darkest < grey && grey < brightest ? 1 : 0;
     }
+    counts.flat_grey += flat;
+    counts.middle_on_slope += on_slope;
   }
 }
 
@@ -195,6 +204,8 @@ void fit_mask(MaskFile& mask, Size size, std::string_view owner, bool may_resize
 }
 
 Tensor replace_levels(const MaskFile& mask, const std::vector<uint8_t>& replacements) {
+  const bool changes_nothing = std::ranges::equal(mask.levels, replacements, {}, &Level::value);
+  if (changes_nothing && mask.values.dtype() == DType::u8) return mask.values.clone();
   std::vector<uint8_t> table(mask.levels.back().value + 1);
   for (size_t i = 0; i < mask.levels.size(); ++i) table[mask.levels[i].value] = replacements[i];
   Tensor result = Tensor::empty(mask.values.shape(), DType::u8);
