@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "kerf/base/error.h"
 #include "kerf/base/parallel.h"
 #include "kerf/base/random.h"
+#include "kerf/eval/partial_scores.h"
 
 namespace kerf {
 namespace {
@@ -125,34 +127,62 @@ std::vector<RuleTrials::Outcome> RuleTrials::try_grid(const Readout& readout, co
   return outcomes;
 }
 
-void RuleTrials::add_scores(Scores& scores, const Images& images, const Rules& rules) const {
-  std::vector<size_t> outcome_indices;
-  for (const Rule& rule : rules) {
-    outcome_indices.push_back(position(grid_.thresholds, rule.threshold) * grid_.min_components.size() +
-                              position(grid_.min_components, rule.min_component));
-  }
+RuleTrials::PlacedRule RuleTrials::place(const Rule& rule) const {
+  return {.outcome = position(grid_.thresholds, rule.threshold) * grid_.min_components.size() +
+                     position(grid_.min_components, rule.min_component),
+          .min_total = rule.min_total};
+}
 
-  const Labelling labelling = classes_.labelling();
-  ImageCounts counts{.classes = std::vector<Overlap>(labelling.classes)};
+void RuleTrials::mark(const ClassTrials& trials, PlacedRule rule, Overlap& own, Overlap* background) {
+  const Outcome& outcome = trials.outcomes[rule.outcome];
+  if (outcome.area < rule.min_total) return;
+  own.predicted += outcome.labelled;
+  own.both += outcome.right;
+  if (background == nullptr) return;
+  background->predicted -= outcome.labelled;
+  background->both -= outcome.on_background;
+}
+
+std::vector<ImageCounts> RuleTrials::counts_under(const Images& images, const Rules& rules) const {
+  std::vector<PlacedRule> placed(rules.size());
+  std::ranges::transform(rules, placed.begin(), [&](const Rule& rule) { return place(rule); });
+  std::vector<ImageCounts> all;
   for (const int64_t image : images) {
-    Outcome foreground;
-    for (int index = 0; index < labelling.classes; ++index) {
-      const ClassTrials& trials = images_[image][index];
-      counts.classes[index] = trials.truth;
-      if (index < first_ruled_class(labelling)) continue;
-      const Outcome& outcome = trials.outcomes[outcome_indices[index]];
-      if (outcome.area < rules[index].min_total) continue;
-      counts.classes[index].predicted = outcome.labelled;
-      counts.classes[index].both = outcome.right;
-      foreground += outcome;
+    std::vector<Overlap>& counts = all.emplace_back().classes;
+    for (const ClassTrials& trials : images_[image]) counts.push_back(trials.truth);
+    Overlap* background = classes_.multilabel ? nullptr : &counts[0];
+    if (background != nullptr) {
+      background->predicted = background->labelled;
+      background->both = background->truth;
     }
-    if (!labelling.multilabel) {
-      Overlap& background = counts.classes[0];
-      background.predicted = background.labelled - foreground.labelled;
-      background.both = background.truth - foreground.on_background;
+    for (int index = first_ruled_class(classes_.labelling()); index < classes_.size(); ++index) {
+      mark(images_[image][index], placed[index], counts[index], background);
     }
-    scores.add(counts);
   }
+  return all;
+}
+
+void RuleTrials::add_scores(Scores& scores, const Images& images, const Rules& rules) const {
+  for (const ImageCounts& counts : counts_under(images, rules)) scores.add(counts);
+}
+
+// A candidate changes its class and the background alone, so the rest is summed once.
+Rule RuleTrials::best_rule(const Images& images, Rules rules, int index, const std::vector<Rule>& candidates,
+                           Metric metric) const {
+  rules[index].min_total = std::numeric_limits<int64_t>::max();
+  const std::vector<ImageCounts> unmarked = counts_under(images, rules);
+  const std::vector<int> changing = classes_.multilabel ? std::vector{index} : std::vector{0, index};
+  PartialScores scores(classes_, unmarked, changing);
+
+  std::vector<Score> results;
+  for (const Rule& candidate : candidates) {
+    const PlacedRule rule = place(candidate);
+    const auto change = [&](size_t image, std::span<Overlap> counts) {
+      mark(images_[images[image]][index], rule, counts.back(), classes_.multilabel ? nullptr : &counts.front());
+    };
+    results.push_back(scores.after(change)[metric]);
+  }
+  return candidates[std::ranges::max_element(results) - results.begin()];
 }
 
 /// Coordinate ascent: each class in turn takes its best rule, until none gains by changing.
@@ -170,16 +200,13 @@ Rules RuleTrials::best_rules(const Images& images, Metric metric) const {
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     for (int index = first_ruled_class(classes_.labelling()); index < classes_.size(); ++index) {
-      std::vector<Score> results(candidates.size());
-      parallel_tasks(std::ssize(candidates), [&](int64_t candidate) {
-        Rules tried = best;
-        tried[index] = candidates[candidate];
-        results[candidate] = score_of(tried);
-      });
-      const auto winner = std::ranges::max_element(results);
-      if (!is_better(metric, *winner, best_score)) continue;
-      best[index] = candidates[winner - results.begin()];
-      best_score = *winner;
+      Rules tried = best;
+      tried[index] = best_rule(images, best, index, candidates, metric);
+      if (tried[index] == best[index]) continue;
+      const Score score = score_of(tried);
+      if (!is_better(metric, score, best_score)) continue;
+      best = tried;
+      best_score = score;
       has_changed = true;
     }
   }
@@ -201,17 +228,21 @@ Scores RuleTrials::scores(const Rules& rules) const {
 TunedRules RuleTrials::tune(Metric metric) const {
   Images shuffled = all_images();
   Random(0).shuffle(shuffled);
-  Scores held_out = no_scores(classes_);
+  // After the folds comes one that holds nothing out.
+  std::vector<Images> inside(kFolds + 1);
+  std::vector<Images> outside(kFolds + 1);
   for (int fold = 0; fold < kFolds; ++fold) {
-    Images inside;
-    Images outside;
     for (int index = 0; index < std::ssize(shuffled); ++index) {
-      (index % kFolds == fold ? inside : outside).push_back(shuffled[index]);
+      (index % kFolds == fold ? inside : outside)[fold].push_back(shuffled[index]);
     }
-    add_scores(held_out, inside, best_rules(outside, metric));
   }
+  outside.back() = all_images();
+  std::vector<Rules> chosen(kFolds + 1);
+  parallel_tasks(kFolds + 1, [&](int64_t fold) { chosen[fold] = best_rules(outside[fold], metric); });
 
-  const Rules rules = best_rules(all_images(), metric);
+  Scores held_out = no_scores(classes_);
+  for (int fold = 0; fold < kFolds; ++fold) add_scores(held_out, inside[fold], chosen[fold]);
+  const Rules& rules = chosen.back();
   return {.rules = rules,
           .untuned = scores(Rules(classes_.size()))[metric],
           .in_sample = scores(rules)[metric],

@@ -60,7 +60,19 @@ class RuleTrials {
   using Images = std::vector<int64_t>;
 
   std::vector<Outcome> try_grid(const Readout& readout, const Tensor& truth, const ClassPlane& where) const;
+  /// A rule from the grid, with the place of its outcomes.
+  struct PlacedRule {
+    size_t outcome = 0;
+    int64_t min_total = 0;
+  };
+  PlacedRule place(const Rule& rule) const;
+  /// Adds what a rule finds of a class to an image's counts, and takes it from those of any background.
+  static void mark(const ClassTrials& trials, PlacedRule rule, Overlap& own, Overlap* background);
+  std::vector<ImageCounts> counts_under(const Images& images, const Rules& rules) const;
   void add_scores(Scores& scores, const Images& images, const Rules& rules) const;
+  /// The best of the candidates for one class, and the first among equals, while the others keep their rules.
+  Rule best_rule(const Images& images, Rules rules, int index, const std::vector<Rule>& candidates,
+                 Metric metric) const;
   Rules best_rules(const Images& images, Metric metric) const;
   Images all_images() const;
 
