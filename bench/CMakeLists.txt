@@ -42,3 +42,5 @@ if(TARGET kerf_emulator)
   target_link_libraries(kerf_emulated_bench PRIVATE bench_objects ladders_emulated kerf_emulator)
   kerf_test_benchmarks(kerf_emulated_bench cuda)
 endif()
+
+add_subdirectory(surface)

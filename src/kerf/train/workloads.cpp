@@ -25,6 +25,21 @@ Tensor drawn_pixels(Size size, int channels, Random random, const Draw& draw) {
   return pixels;
 }
 
+Workload workload_of_run(const fs::path& run_or_file) {
+  const fs::path file = Model::file_of(run_or_file);
+  const ModelSpec spec = Model::spec_of(run_or_file);
+  Workload workload{run_or_file.string(), spec.architecture,  spec.encoder,    /*batch=*/0,
+                    /*size=*/{},          spec.class_count(), spec.multilabel, spec.channels()};
+  Settings stored;
+  stored.add("batch", workload.batch, "", "");
+  stored.add("crop", workload.size, "", "");
+  const fs::path config = file.parent_path() / run_files::kConfig;
+  if (fs::exists(config)) stored.load_toml(config, Settings::UnknownKeys::skip);
+  return workload;
+}
+
+}  // namespace
+
 Examples random_examples(const Workload& workload) {
   const int planes = workload.multilabel ? workload.classes : 1;
   const auto draw_label = [workload](Random& random) {
@@ -41,19 +56,6 @@ Examples random_examples(const Workload& workload) {
           .mask = [=](int index) { return drawn_pixels(workload.size, planes, Random(index).fork(1), draw_label); }};
 }
 
-Workload workload_of_run(const fs::path& run_or_file) {
-  const fs::path file = Model::file_of(run_or_file);
-  const ModelSpec spec = Model::spec_of(run_or_file);
-  Workload workload{run_or_file.string(), spec.architecture,  spec.encoder,    /*batch=*/0,
-                    /*size=*/{},          spec.class_count(), spec.multilabel, spec.channels()};
-  Settings stored;
-  stored.add("batch", workload.batch, "", "");
-  stored.add("crop", workload.size, "", "");
-  const fs::path config = file.parent_path() / run_files::kConfig;
-  if (fs::exists(config)) stored.load_toml(config, Settings::UnknownKeys::skip);
-  return workload;
-}
-
 ModelSpec spec_for(const Workload& workload) {
   const std::vector<double> middle(workload.channels, 128);
   return {.architecture = workload.architecture,
@@ -62,8 +64,6 @@ ModelSpec spec_for(const Workload& workload) {
           .multilabel = workload.multilabel,
           .normalization = {middle, middle}};
 }
-
-}  // namespace
 
 std::vector<std::string> workload_names() {
   std::vector<std::string> names(kWorkloads.size());

@@ -21,6 +21,10 @@ struct Workload {
   int channels = 3;
 };
 
+ModelSpec spec_for(const Workload& workload);
+/// As many as fill a batch.
+Examples random_examples(const Workload& workload);
+
 std::vector<std::string> workload_names();
 
 struct BenchOptions {
