@@ -46,7 +46,7 @@ class DataSet:
     """JPEG images and PNG masks. The case's batch is the number of validation images, which a model gets to see."""
 
     TRAINING_PER_VALIDATION = 7
-    STEPS = 12
+    STEPS = 8
     TILE = 256
 
     def __init__(self, case: Case, setup: Setup) -> None:
@@ -55,8 +55,9 @@ class DataSet:
         self.root = self.folder / "data"
         self.truth, self.guesses = self.folder / "truth", self.folder / "guesses"  # to be scored
         self.unlabelled = self.folder / "unlabelled"
-        self.batch = 16 if case.batch >= 16 else 2
-        self.crop = (min(case.size[0], 128), min(case.size[1], 160))
+        self.batch = 16 if case.batch >= 16 else 1
+        # Trained on smaller crops, kerf would predict in overlapping windows, which the peers do not.
+        self.crop = (min(case.size[0], 256), min(case.size[1], 256))
         random = np.random.default_rng(0)
         colours = random.uniform(30, 220, (case.classes, case.channels))
         for index in range((1 + self.TRAINING_PER_VALIDATION) * case.batch):

@@ -8,6 +8,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 
+#include "bench/program.h"
 #include "bench/surface/jobs.h"
 
 namespace kerf::surface {
@@ -35,7 +36,8 @@ void print_best_round(const Work& work, Device device) {
 void run_job(const std::vector<std::string>& words) {
   Jobs jobs = model_jobs();
   jobs.merge(file_jobs());
-  require(!words.empty() && jobs.contains(words.front()), "usage: kerf_surface JOB [PATH...] [--name=value...]");
+  require<UsageError>(!words.empty() && jobs.contains(words.front()),
+                      "usage: kerf_surface JOB [PATH...] [--name=value...]");
   const Call call({words.begin() + 1, words.end()});
   jobs.at(words.front())(call, [&](const Work& work) { print_best_round(work, call.compute().device); });
 }
@@ -62,10 +64,8 @@ void Call::apply(const Settings& settings) const {
 }  // namespace kerf::surface
 
 int main(int argc, char** argv) {
-  try {
+  return kerf::bench::exit_status_of([&] {
     kerf::surface::run_job({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return 1;
-  }
+    return 0;
+  });
 }
