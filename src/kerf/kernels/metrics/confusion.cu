@@ -1,9 +1,7 @@
 // Argmax fused with the confusion counts.
 //
-// Work    A block counts a part of one table, which is one image's plane, in 32 bits of shared memory, then adds that
-// to
-//         the 64-bit totals. Neighbouring pixels mostly fall into one cell, so a thread adds only when the cell
-//         changes.
+// Work    A block counts a part of one table, which is one image's plane, in 32 bits of shared memory, and adds that
+//         to the 64-bit totals. Neighbours mostly fall into one cell, so a thread adds only when the cell changes.
 // Bound   Memory: the logits and the truth are read once.
 // Why     Whole numbers add up to the same in any order, so these atomics keep the result repeatable.
 #include <atomic>
