@@ -6,9 +6,11 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/require_range.h"
 #include "kerf/base/text.h"
 #include "kerf/kernels/conv/cudnn.h"
 #include "kerf/tensor/labels.h"
+#include "kerf/train/profile/limit_options.h"
 
 #include "bench/harness.h"
 #include "bench/program.h"
@@ -26,8 +28,7 @@ struct Options {
   bool ladders = false;
   bool list = false;
   int rotate_mib = 256;
-  std::optional<double> limit_tflops;
-  std::optional<double> limit_gbs;
+  LimitOptions limits;
 
   Settings settings() {
     Settings described;
@@ -40,8 +41,7 @@ struct Options {
     described.add("ladders", ladders, "", "time the rungs of the kernel ladders instead");
     described.add("list", list, "", "name the rows, and time nothing");
     described.add("rotate-mib", rotate_mib, "N", "the memory that a row's buffers take turns in");
-    described.add("limit-tflops", limit_tflops, "X", "in place of the measured limit");
-    described.add("limit-gbs", limit_gbs, "X", "in place of the measured limit");
+    limits.declare(described);
     return described;
   }
 };
@@ -73,9 +73,8 @@ Options parse_options(std::span<char*> arguments) {
                         setting->placeholder);
     setting->set({has_value ? argument.substr(equals + 1) : "true"});
   }
-  require<UsageError>(options.sizes.batch.value_or(1) > 0 && options.rotate_mib > 0 &&
-                          options.limit_tflops.value_or(1) > 0 && options.limit_gbs.value_or(1) > 0,
-                      "--batch, --rotate-mib and the limits must be above 0");
+  require_positive("batch", options.sizes.batch);
+  require_positive("rotate-mib", options.rotate_mib);
   require<UsageError>(options.sizes.parameters > 0 && options.sizes.parameters % kChannelMultiple == 0,
                       "--parameters: expected a multiple of {}", kChannelMultiple);
   require<UsageError>(!options.ladders || (options.conv.empty() && options.compute.precision != Precision::f32),
@@ -108,17 +107,11 @@ std::vector<Row> list_rows(const Options& options, Compute compute) {
   return rows;
 }
 
-double fastest_flops(Compute compute, bool with_cudnn) {
-  kernels::use_cudnn(with_cudnn);
-  const double chosen = measure_flops(compute);
+double flops_of_cudnn_or_own(Compute compute) {
+  kernels::use_cudnn(true);
+  const double of_cudnn = measure_flops(compute);
   kernels::use_cudnn(false);
-  return with_cudnn ? std::max(chosen, measure_flops(compute)) : chosen;
-}
-
-Limits find_limits(const Options& options, Compute compute) {
-  const bool with_cudnn = options.compute.kernels == KernelSource::cudnn;
-  return {.flops = options.limit_tflops ? *options.limit_tflops * 1e12 : fastest_flops(compute, with_cudnn),
-          .bytes = options.limit_gbs ? *options.limit_gbs * 1e9 : measure_bandwidth(compute.device)};
+  return std::max(of_cudnn, measure_flops(compute));
 }
 
 int time_kernels(const Options& options) {
@@ -129,7 +122,8 @@ int time_kernels(const Options& options) {
     return 0;
   }
   const Harness harness(compute.device, static_cast<double>(options.rotate_mib) * (1 << 20));
-  const Limits limits = find_limits(options, compute);
+  const bool with_cudnn = options.compute.kernels == KernelSource::cudnn;
+  const Limits limits = options.limits.resolve(compute, with_cudnn ? flops_of_cudnn_or_own : measure_flops);
   benchmark::AddCustomContext("compute", compute.text());
   record_limits(limits);
   return harness.run(rows, limits) == 0 ? 0 : 1;

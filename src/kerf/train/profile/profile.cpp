@@ -95,20 +95,16 @@ std::vector<LayerProfile> time_layers(const Workload& workload, Compute compute,
 
 void ProfileOptions::declare(Settings& settings) {
   step.declare(settings);
-  settings.add("limit-tflops", limit_tflops, "X", "in place of the measured limit");
-  settings.add("limit-gbs", limit_gbs, "X", "in place of the measured limit");
+  limits.declare(settings);
   settings.add("trace", trace, "FILE.json", "also write a trace that Perfetto opens");
   settings.add("overwrite", overwrite, "", "replace that file");
 }
 
 Profile profile(const std::string& workload_or_run, const ProfileOptions& options) {
-  require<UsageError>(options.limit_tflops.value_or(1) > 0 && options.limit_gbs.value_or(1) > 0,
-                      "--limit-tflops and --limit-gbs must be above 0");
   require(options.overwrite || !fs::exists(options.trace), "{} exists. Choose another --trace, or add --overwrite",
           options.trace);
   Profile result{.workload = choose_workload(workload_or_run, options.step), .compute = options.step.compute.resolve()};
-  result.limits = {.flops = options.limit_tflops ? *options.limit_tflops * 1e12 : measure_flops(result.compute),
-                   .bytes = options.limit_gbs ? *options.limit_gbs * 1e9 : measure_bandwidth(result.compute.device)};
+  result.limits = options.limits.resolve(result.compute);
   result.layers = time_layers(result.workload, result.compute, result.limits, options.step.seconds);
   if (!options.trace.empty()) write_file(options.trace, result.trace());
   return result;

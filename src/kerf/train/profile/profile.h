@@ -5,15 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "kerf/train/profile/limits.h"
+#include "kerf/train/profile/limit_options.h"
 #include "kerf/train/workloads.h"
 
 namespace kerf {
 
 struct ProfileOptions {
   BenchOptions step;
-  std::optional<double> limit_tflops;
-  std::optional<double> limit_gbs;
+  LimitOptions limits;
   fs::path trace;
   bool overwrite = false;
 
