@@ -38,6 +38,16 @@ TEST_F(Export, AddsWhatTheOriginalLibraryDemandsAndKeepsTheModel) {
   EXPECT_TRUE(Model::load(out, {Device::cpu, DType::f32}).spec().training_data.empty());
 }
 
+TEST_F(Export, TellsWhoeverLoadsTheWeightsOfTheirScaleAndWindow) {
+  const auto told = [](const ModelSpec& spec) { return Exported{.format = "safetensors", .spec = spec}.text(); };
+  const std::string by_windows = told({.shrink = 2, .window = Size{64, 96}});
+  EXPECT_NE(by_windows.find("sides by 2"), std::string::npos);
+  EXPECT_NE(by_windows.find("pieces of 64x96"), std::string::npos);
+  const std::string stretched = told({.size = Size{64, 96}, .window = Size{64, 96}});
+  EXPECT_NE(stretched.find("stretch them to 64x96"), std::string::npos);
+  EXPECT_EQ(stretched.find("pieces"), std::string::npos);
+}
+
 TEST_F(Export, SpellsCctAsItsAuthorsDo) {
   const Model model({.architecture = "cct", .encoder = "resnet50-deep", .classes = {"a", "b"}}, {});
   const TensorFile file = to_state_dict(model);

@@ -22,6 +22,17 @@ void check_may_export(const ExportOptions& options, const fs::path& source) {
   require(options.overwrite, "{} exists. Give another --out, or --overwrite to replace it", options.out);
 }
 
+// All that an ONNX graph does inside, and the weights alone do not.
+std::string left_to_the_caller(const ModelSpec& spec) {
+  std::string text = "it takes normalised images: its metadata has the mean and the deviation";
+  if (spec.size) text += fmt::format("\nstretch them to {} first", to_text(*spec.size));
+  if (spec.shrink > 1) text += fmt::format("\ndivide their sides by {} first", spec.shrink);
+  if (spec.window && spec.window != spec.size) {
+    text += fmt::format("\ngive it pieces of {}: on a larger image it may be far wrong", to_text(*spec.window));
+  }
+  return text;
+}
+
 }  // namespace
 
 ModelSpec exported_spec(ModelSpec spec) {
@@ -36,7 +47,7 @@ void ExportOptions::declare(Settings& settings) {
 
 std::string Exported::text() const {
   const std::string wrote = fmt::format("wrote {} on {} to {}", spec.architecture, spec.encoder, file);
-  if (format != "onnx") return wrote + "\nit takes normalised images: its metadata has the mean and the deviation";
+  if (format != "onnx") return wrote + "\n" + left_to_the_caller(spec);
   return fmt::format(
       "{}\nit takes image [batch, {}, height, width], as floats in the range of {} files, and gives "
       "logits [batch, {}, height, width]",
