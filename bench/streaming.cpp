@@ -11,6 +11,7 @@
 #include "kerf/kernels/norm/batch_norm.h"
 #include "kerf/kernels/optim/optim.h"
 #include "kerf/kernels/resample/resize.h"
+#include "kerf/tensor/upload.h"
 
 #include "bench/operand.h"
 #include "bench/rows.h"
@@ -21,7 +22,7 @@ namespace {
 template <class T>
 Tensor bytes_of(const std::vector<T>& values, Device device) {
   Tensor tensor = Tensor::empty({static_cast<int64_t>(values.size() * sizeof(T))}, DType::u8, device);
-  tensor.upload(std::as_bytes(std::span(values)));
+  upload_values(tensor, values);
   return tensor;
 }
 

@@ -86,9 +86,10 @@ Var doubled_conv2d(const Var& small, const Var& skip, const Var& weights) {
 
   const auto backward = [operands](const Tensor& dy, const GradSink& dsmall, const GradSink& dskip,
                                    const GradSink& dw) {
-    run_beside({{dw}, operands.small.byte_count() + operands.skip.byte_count() + dy.byte_count(), [operands, dy, dw] {
-                  kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
-                }});
+    const auto weight_gradient = [operands, dy, dw] {
+      kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
+    };
+    run_beside({{dw}, operands.small.byte_count() + operands.skip.byte_count() + dy.byte_count(), weight_gradient});
     if (dsmall) {
       const Overwritten fresh(dsmall);
       kernels::convolve(ConvPass::forward, operands.shrinking_shape(),

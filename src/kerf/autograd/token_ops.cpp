@@ -33,9 +33,10 @@ void expect_scale_for_each_channel(const Var& x, const Var& gamma) {
 void layer_norm_backward(const kernels::LayerNormSaved& saved, const kernels::LayerNormGradients& gradients,
                          const GradSink& dgamma, const GradSink& dbeta) {
   const Tensor& dy = gradients.y;
-  run_beside({{dgamma, dbeta}, 2 * dy.byte_count(), [saved, dy, dgamma, dbeta] {
-                kernels::layer_norm_parameter_gradients(saved, dy, dgamma, dbeta);
-              }});
+  const auto parameter_gradients = [saved, dy, dgamma, dbeta] {
+    kernels::layer_norm_parameter_gradients(saved, dy, dgamma, dbeta);
+  };
+  run_beside({{dgamma, dbeta}, saved.x.byte_count() + dy.byte_count(), parameter_gradients});
   kernels::layer_norm_input_gradient(saved, gradients);
 }
 

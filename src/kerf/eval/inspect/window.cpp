@@ -8,6 +8,7 @@
 #include "kerf/eval/pictures.h"
 #include "kerf/kernels/augment/views.h"
 #include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/tensor/upload.h"
 
 namespace kerf {
 namespace {
@@ -32,7 +33,7 @@ Tensor render_window(const Window& window, const Model& model, const Tensor& pix
                            .y = axis_from(window.corner.row, window.image.height, window.scaled.height),
                            .x = axis_from(window.corner.column, window.image.width, window.scaled.width)};
   const Tensor views = Tensor::empty({sizeof(view)}, DType::u8);
-  views.upload(std::as_bytes(std::span(&view, 1)));
+  upload_value(views, view);
   const Tensor normalization = model.normalization().to(Device::cpu);
   Tensor input = Tensor::empty({1, window.size.height, window.size.width, normalization.shape()[1]}, DType::f32);
   kernels::render_views(views, {pixels.nhwc().c, pixels.dtype()}, normalization, input, {});

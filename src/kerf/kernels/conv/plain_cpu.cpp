@@ -1,4 +1,4 @@
-// The three passes as their definitions read. A build without oneDNN runs on these.
+// The three passes as their definitions read. They are last in the list, for readers and as the benchmarks' baseline.
 #include <algorithm>
 
 #include "kerf/kernels/conv/implementations.h"
