@@ -6,6 +6,7 @@
 #include "kerf/autograd/trace.h"
 #include "kerf/kernels/norm/batch_norm.h"
 #include "kerf/models/model.h"
+#include "kerf/nn/parameter_at.h"
 
 namespace kerf {
 namespace {
@@ -28,11 +29,9 @@ double multiply_adds_of(const Trace::Step& step) {
 std::optional<std::string> last_bias(const Model& model, const std::vector<Trace::Step>& steps) {
   const auto is_convolution = [](const Trace::Step& step) { return step.operation.name == "conv2d"; };
   const Tensor& bias = std::find_if(steps.rbegin(), steps.rend(), is_convolution)->inputs[2];
-  for (const nn::Parameter& parameter : model.parameters().all()) {
-    const bool is_last = bias && parameter.var().value().bytes() == bias.bytes();
-    if (is_last && parameter.spec().shape[0] == model.spec().class_count()) return parameter.name();
-  }
-  return std::nullopt;
+  const nn::Parameter* const parameter = bias ? nn::parameter_at(model.parameters(), bias.bytes()) : nullptr;
+  if (parameter == nullptr || parameter->spec().shape[0] != model.spec().class_count()) return std::nullopt;
+  return parameter->name();
 }
 
 }  // namespace
