@@ -41,6 +41,14 @@ TEST(WindowRules, NeverShrinkAHairline) {
   }
 }
 
+TEST(WindowRules, ShrinkAThinLineOnlyOnACpuAndThenNeverZoomOut) {
+  const DataProfile scratched{.images = 300, .typical_size = {2000, 2000}, .thickness = 5};
+  EXPECT_FALSE(windows_for(scratched, kLargeCard).shrink);
+  const Recipe recipe = windows_for(scratched, kAnyCpu);
+  EXPECT_EQ(recipe.shrink, 3);
+  EXPECT_EQ(recipe.augmentation.scale.front(), 1);
+}
+
 TEST(WindowRules, ShowTinySetsWholeAndKeepLeftFromRight) {
   const Recipe recipe = windows_for(kChestScans, kLargeCard);
   EXPECT_FALSE(recipe.shrink);

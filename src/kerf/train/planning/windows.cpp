@@ -16,8 +16,10 @@ struct WindowRules {
 
 constexpr WindowRules kGpuWindows{
     .window_pixels = 512 * 512, .step_pixels = 8 * 512 * 512, .least_thickness = 16, .most_shrink = 4};
+// A CPU's few, small windows gain more from seeing whole objects than from fine edges. A line that is at least the root
+// of 2 wide still stays joined along a diagonal.
 constexpr WindowRules kCpuWindows{
-    .window_pixels = 128 * 128, .step_pixels = 4 * 128 * 128, .least_thickness = 4, .most_shrink = 8};
+    .window_pixels = 128 * 128, .step_pixels = 4 * 128 * 128, .least_thickness = 1.5, .most_shrink = 8};
 constexpr int kWindowsPerImage = 4;
 constexpr int kSmallestBatch = 2;  // after a global pool, BatchNorm needs two images
 constexpr int kLargestBatch = 8;
@@ -80,8 +82,8 @@ Mirroring choose_flip(const DataProfile& data) {
 }
 
 // A window takes the nearest pixel's label, so zooming out would break a hairline into dashes.
-std::vector<double> choose_scale(const DataProfile& data) {
-  return data.thickness < kHairline ? std::vector{1.0, 1.25} : Augmentation::usual_scale();
+std::vector<double> choose_scale(double thickness) {
+  return thickness < kHairline ? std::vector{1.0, 1.25} : Augmentation::usual_scale();
 }
 
 }  // namespace
@@ -109,7 +111,8 @@ void choose_windows(Recipe& recipe, const DataProfile& data, StepLimits limits) 
     recipe.batch = round_up(choose_batch(*recipe.crop, count_windows(recipe, data), rules.step_pixels), limits.parts);
   }
   if (!recipe.augmentation.flip) recipe.augmentation.flip = choose_flip(data);
-  if (recipe.augmentation.scale.empty()) recipe.augmentation.scale = choose_scale(data);
+  if (recipe.augmentation.scale.empty())
+    recipe.augmentation.scale = choose_scale(data.thickness / recipe.shrink.value_or(1));
 }
 
 }  // namespace kerf
