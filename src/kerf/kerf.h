@@ -18,6 +18,7 @@
 #include "kerf/eval/tune.h"
 #include "kerf/models/export/export.h"
 #include "kerf/train/adapt/adapt.h"
+#include "kerf/train/demo.h"
 #include "kerf/train/pretrain/pretrain.h"
 #include "kerf/train/profile/profile.h"
 #include "kerf/train/train.h"
