@@ -71,7 +71,8 @@ def start_up_rows(setup: Setup, skipped: list[str]) -> Iterator[Row]:
 def heading(setup: Setup, clock: str) -> str:
     installed = {found.name.lower().replace("-", "_"): found.version for found in importlib.metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
-    kerf = "; ".join(setup.kerf("--version").splitlines())
+    beside_the_point = ("recipes", "GPUs") if setup.device == "cpu" else ("recipes",)
+    kerf = "; ".join(line for line in setup.kerf("--version").splitlines() if not line.startswith(beside_the_point))
     return f"{kerf}. On {setup.device}, {setup.threads} thread(s), by the {clock} clock. {versions}."
 
 
