@@ -250,6 +250,14 @@ TEST_F(Workflow, AnotherSplitIsDrawnOnlyOfOtherData) {
   EXPECT_THAT(error_of([&] { select_images(data, {run}, request); }), HasSubstr("--fractions draws another split"));
 }
 
+TEST_F(Workflow, AFolderOfTestImagesAloneIsTheTestSplit) {
+  fs::create_directory(folder / "delivery");
+  fs::rename(write_masks(), folder / "delivery/test");
+  const Dataset data = Dataset::open(folder / "delivery");
+  ASSERT_EQ(data.samples().front().given_split, "test");
+  EXPECT_EQ(select_images(data, {StoredRun()}, {.split = "test"}).indices.size(), kImages);
+}
+
 TEST_F(Workflow, AStrayConfigMakesNoRun) {
   const fs::path run = write_run("runs/first", write_masks(), 1);
   fs::copy(run / "best.safetensors", folder / "runs/model.safetensors");

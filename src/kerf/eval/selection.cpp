@@ -63,13 +63,20 @@ bool has_given_split(const Dataset& data) {
   return std::ranges::any_of(data.samples(), is_placed);
 }
 
+std::vector<int> own_split(const Dataset& data, const std::string& name) {
+  // For training, a folder with nothing but test images is divided like any other.
+  const auto is_test = [](const Sample& sample) { return sample.given_split == "test"; };
+  const bool means_all = split_meant_by(name) == "test" && std::ranges::all_of(data.samples(), is_test);
+  return data.split().named(means_all ? "all" : name);
+}
+
 Selection select_for(const StoredRun& run, const Dataset& data, const DataRequest& request) {
   const std::optional<Split> stored = stored_split(run, data);
   const std::string splitting = option_that_splits(request);
   std::string name = request.split;
   if (name.empty()) name = stored || has_given_split(data) || !splitting.empty() ? "val" : "all";
 
-  const std::vector<int> drawn = data.split().named(name);
+  const std::vector<int> drawn = splitting.empty() ? own_split(data, name) : data.split().named(name);
   require<UsageError>(!stored || splitting.empty() || stored->named(name) == drawn,
                       "--{} draws another split than {} was trained with, which would mix its training images into "
                       "the others. Leave it out, and choose among the run's own splits with --split",
