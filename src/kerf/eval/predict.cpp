@@ -8,6 +8,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/require_free.h"
 #include "kerf/base/text.h"
 #include "kerf/data/image_file.h"
 #include "kerf/data/listing.h"
@@ -60,7 +61,7 @@ void check_destinations(const PredictOptions& options, const std::vector<FoundFi
     if (!fs::exists(file)) return;
     require(!sources.contains(fs::canonical(file)), "{} is an input, and a result would replace it; write elsewhere",
             file);
-    require(options.overwrite, "{} exists already; write elsewhere, or pass --overwrite", file);
+    require_free(file, options.overwrite);
   };
 
   std::map<fs::path, fs::path> writers;

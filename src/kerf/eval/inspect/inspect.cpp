@@ -4,6 +4,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
+#include "kerf/base/require_free.h"
 #include "kerf/base/require_range.h"
 #include "kerf/base/text.h"
 #include "kerf/data/image_format.h"
@@ -23,8 +24,7 @@ void check_inspect_options(const InspectOptions& options) {
   require<UsageError>(lowercase(options.out.extension().native()) == ".html",
                       "--out: expected a name that ends in .html, got {}", options.out);
   require_within("window", options.window, kSmallestTile, kLargestWindow);
-  require(options.overwrite || !fs::exists(options.out), "{} exists. Give another --out, or --overwrite to replace it",
-          options.out);
+  require_free(options.out, options.overwrite);
   require(!fs::is_directory(options.image), "{} is a folder. Name one image in it", options.image);
 }
 

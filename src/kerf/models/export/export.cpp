@@ -2,6 +2,7 @@
 
 #include "kerf/base/error.h"
 #include "kerf/base/json.h"
+#include "kerf/base/require_free.h"
 #include "kerf/base/text.h"
 
 namespace kerf {
@@ -19,7 +20,7 @@ void check_may_export(const ExportOptions& options, const fs::path& source) {
   if (!fs::exists(options.out)) return;
   std::error_code absent;
   require(!fs::equivalent(options.out, source, absent), "{} is the model itself. Give another --out", options.out);
-  require(options.overwrite, "{} exists. Give another --out, or --overwrite to replace it", options.out);
+  require_free(options.out, options.overwrite);
 }
 
 // All that an ONNX graph does inside, and the weights alone do not.

@@ -5,6 +5,7 @@
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
 #include "kerf/base/median.h"
+#include "kerf/base/require_free.h"
 #include "kerf/kernels/timeline/timeline.h"
 #include "kerf/nn/parameter_at.h"
 
@@ -101,8 +102,7 @@ void ProfileOptions::declare(Settings& settings) {
 }
 
 Profile profile(const std::string& workload_or_run, const ProfileOptions& options) {
-  require(options.overwrite || !fs::exists(options.trace), "{} exists. Choose another --trace, or add --overwrite",
-          options.trace);
+  require_free(options.trace, options.overwrite);
   Profile result{.workload = choose_workload(workload_or_run, options.step), .compute = options.step.compute.resolve()};
   result.limits = options.limits.resolve(result.compute);
   result.layers = time_layers(result.workload, result.compute, result.limits, options.step.seconds);
