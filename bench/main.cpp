@@ -149,5 +149,5 @@ int run(int argc, char** argv) {
 }  // namespace kerf::bench
 
 int main(int argc, char** argv) {
-  return kerf::bench::exit_status_of([&] { return kerf::bench::run(argc, argv); });
+  return kerf::exit_status_of([&] { return kerf::bench::run(argc, argv); });
 }

@@ -4,7 +4,7 @@
 
 #include "kerf/base/error.h"
 
-namespace kerf::bench {
+namespace kerf {
 
 /// What `program` returns. If it throws, this prints why, and gives 2 for a wrong call and otherwise 1.
 template <class Program>
@@ -17,4 +17,4 @@ int exit_status_of(Program program) {
   }
 }
 
-}  // namespace kerf::bench
+}  // namespace kerf

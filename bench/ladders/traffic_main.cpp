@@ -53,5 +53,5 @@ int show_traffic(const std::vector<std::string>& arguments) {
 }  // namespace kerf::ladders
 
 int main(int argc, char** argv) {
-  return kerf::bench::exit_status_of([&] { return kerf::ladders::show_traffic({argv + 1, argv + argc}); });
+  return kerf::exit_status_of([&] { return kerf::ladders::show_traffic({argv + 1, argv + argc}); });
 }

@@ -64,7 +64,7 @@ void Call::apply(const Settings& settings) const {
 }  // namespace kerf::surface
 
 int main(int argc, char** argv) {
-  return kerf::bench::exit_status_of([&] {
+  return kerf::exit_status_of([&] {
     kerf::surface::run_job({argv + 1, argv + argc});
     return 0;
   });
