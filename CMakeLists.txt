@@ -4,7 +4,7 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(kerf VERSION ${version} LANGUAGES CXX DESCRIPTION "Semantic segmentation in C++ and CUDA")
 
 option(KERF_CUDA "Build the GPU kernels, if nvcc is found" ON)
-option(KERF_ONEDNN "Convolve with oneDNN on a CPU with AVX-512, if it is found" ON)
+option(KERF_ONEDNN "Convolve with oneDNN on a CPU with AMX, if it is found" ON)
 option(KERF_MPI "Train under mpirun and srun, if MPI is found" ON)
 option(KERF_ONNX "Export to ONNX, if its library is found" ON)
 option(KERF_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -28,6 +28,9 @@ else()
 endif()
 
 kerf_layer(kernels ARITHMETIC USES tensor)
+target_compile_options(kerf_kernels PRIVATE -Wno-psabi) # wide vectors pass only between inlined functions
+# For Zen, g++ would split the FMAs of a strip of one row, which then rounds unlike the other strips.
+target_compile_options(kerf_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
 # Not find_package: Debian's CMake files for oneDNN demand OpenCL.
 find_library(ONEDNN_LIBRARY dnnl)
 find_path(ONEDNN_INCLUDE_DIR dnnl.hpp)
@@ -37,7 +40,7 @@ if(KERF_ONEDNN AND ONEDNN_LIBRARY AND ONEDNN_INCLUDE_DIR)
   set_source_files_properties(kerf/kernels/conv/onednn.cpp PROPERTIES COMPILE_DEFINITIONS KERF_ONEDNN)
   list(APPEND back_ends oneDNN)
 else()
-  message(NOTICE "Building without oneDNN: convolutions will use neither AVX-512 nor the CPU's bf16")
+  message(NOTICE "Building without oneDNN: convolutions will not use AMX")
 endif()
 # Only the headers of cuDNN and cuBLAS are needed here. The libraries are loaded when a user asks for them.
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

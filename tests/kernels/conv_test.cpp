@@ -10,6 +10,7 @@
 #include "kerf/kernels/conv/add_partials.h"
 #include "kerf/kernels/conv/cudnn.h"
 #include "kerf/kernels/conv/implementations.h"
+#include "kerf/kernels/matrix/widest.h"
 #include "kerf/tensor/gpu.h"
 #include "kerf/tensor/graph.h"
 
@@ -294,14 +295,39 @@ TEST(CpuConvolutions, AreExactOnIntegersWhenTheirWorkIsCutUp) {
       {"winograd", square({1, 15, 16, 24}, 264, {.taps = 3, .pad = 1})},
       {"winograd", square({2, 23, 35, 24}, 16, {.taps = 3, .pad = 2, .dilation = 3, .extra_pad = 1})},
       {"tap_by_tap", square({3, 75, 83, 8}, 8, {.taps = 3, .stride = 2, .pad = 1})},
-      {"tap_by_tap", square({1, 3, 5, 264}, 280, {.taps = 3, .pad = 4, .dilation = 4})}};
+      {"tap_by_tap", square({1, 3, 5, 264}, 280, {.taps = 3, .pad = 4, .dilation = 4})},
+      {"tap_by_tap", square({1, 19, 15, 536}, 56, {})},
+      {"tap_by_tap", square({1, 5, 5, 56}, 536, {})}};
   for (const auto& [name, shape] : cases) {
     const ConvImplementation& implementation =
         *std::ranges::find(conv_implementations(), name, &ConvImplementation::name);
     for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
       ASSERT_TRUE(implementation.supports({pass, shape})) << Shape(shape.input()).text();
-      const Trial trial({pass, shape}, {.integers = true, .adds = true, .has_residual = true});
-      EXPECT_TRUE(is_close(trial.run(implementation), trial.expected(), 0)) << Shape(shape.input()).text();
+      for (const DType dtype : {DType::f32, DType::bf16}) {
+        const Trial trial({pass, shape, dtype}, {.integers = true, .adds = true, .has_residual = true});
+        EXPECT_TRUE(is_close(trial.run(implementation), trial.expected(), 0)) << Shape(shape.input()).text();
+      }
+    }
+  }
+}
+
+// So the other tests, which take the widest registers, hold for the narrower ones too.
+TEST(CpuConvolutions, GiveTheSameBitsWithoutAvx512) {
+  if (!uses_avx512()) GTEST_SKIP() << "needs a CPU with AVX-512";
+  for (const ConvCase& test : kCases) {
+    for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+      const ConvProblem problem{pass, test.shape};
+      const Trial trial(problem, {.adds = true});
+      for (const ConvImplementation& implementation : cpu_convolutions()) {
+        if (!implementation.supports(problem)) continue;
+        allow_avx512(false);
+        const Doubles narrow = trial.run(implementation);
+        allow_avx512(true);
+#ifdef __FMA__
+        EXPECT_TRUE(is_close(narrow, trial.run(implementation), 0)) << implementation.name << " " << test.name;
+#endif
+        EXPECT_TRUE(is_close(narrow, trial.expected(), 1e-5)) << implementation.name << " " << test.name;
+      }
     }
   }
 }

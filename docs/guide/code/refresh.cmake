@@ -13,9 +13,6 @@ if(NOT ROOT)
   get_filename_component(ROOT ${CMAKE_CURRENT_LIST_DIR}/../../.. ABSOLUTE)
 endif()
 
-# With AVX-512 the convolutions would be oneDNN's, whose roundings could tip a printed digit.
-set(ENV{DNNL_MAX_CPU_ISA} AVX2)
-
 # Splits TEXT before the first NEEDLE. Without one, the second part is empty.
 function(cut text needle before_name after_name)
   string(FIND "${text}" "${needle}" at)

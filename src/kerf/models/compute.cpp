@@ -5,6 +5,7 @@
 #include "kerf/base/error.h"
 #include "kerf/kernels/conv/cudnn.h"
 #include "kerf/kernels/conv/implementations.h"
+#include "kerf/kernels/matrix/widest.h"
 #include "kerf/tensor/gpu.h"
 
 namespace kerf {
@@ -14,8 +15,8 @@ std::string Compute::text() const { return fmt::format("{}, {}", describe(device
 void ComputeOptions::declare(Settings& settings) {
   settings.add("device", device, "auto|cpu|cuda[:N]", "where to compute");
   settings.add("precision", precision, "bf16|f32", "of the activations; bf16 where the hardware multiplies it");
-  settings.add("kernels", kernels, "own|unfused|serial|ampere|cudnn",
-               "for comparisons: no fusions, one stream, no Hopper kernels, or cuDNN's");
+  settings.add("kernels", kernels, "own|unfused|serial|ampere|avx2|cudnn",
+               "for comparisons: no fusions, one stream, no Hopper kernels, no AVX-512, or cuDNN's");
 }
 
 Compute ComputeOptions::resolve() const {
@@ -24,6 +25,7 @@ Compute ComputeOptions::resolve() const {
   require(!wants_cudnn || chosen == Device::cuda, "--kernels cudnn needs a GPU, and the device is the CPU");
   kernels::use_cudnn(wants_cudnn);
   kernels::allow_hopper_convolutions(kernels != KernelSource::ampere);
+  kernels::allow_avx512(kernels != KernelSource::avx2);
   allow_fusions(kernels != KernelSource::unfused);
   allow_side_stream(kernels != KernelSource::serial && !wants_cudnn);  // cuDNN's handle belongs to the main one
   const bool has_bf16 = chosen == Device::cuda ? gpu::properties().architecture >= 80 : kernels::cpu_multiplies_bf16();

@@ -28,10 +28,11 @@ enum class KernelSource {
   unfused,  ///< our own, with each layer as its plain operations
   serial,   ///< our own, on one stream
   ampere,   ///< our own, with the instructions of sm_80 alone
+  avx2,     ///< our own, without AVX-512
   cudnn,    ///< cuDNN's convolutions
 };
 inline std::vector<std::string> choices(KernelSource /*any*/) {
-  return {"own", "unfused", "serial", "ampere", "cudnn"};
+  return {"own", "unfused", "serial", "ampere", "avx2", "cudnn"};
 }
 
 struct ComputeOptions {

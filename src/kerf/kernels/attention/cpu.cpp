@@ -12,7 +12,7 @@
 namespace kerf::kernels {
 namespace {
 
-constexpr int kStripQueries = 16 * kStripRows;
+constexpr int kStripQueries = 8 * kStripRows;
 
 // As floats, with rows of zeros after them up to `height`.
 template <class T>

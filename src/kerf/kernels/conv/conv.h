@@ -69,9 +69,6 @@ constexpr int kMostPendingChannels = 32;
 /// Whether all three passes can take ConvTensors::pending.
 bool takes_pending_norm(const ConvShape& shape, DType dtype, Device device);
 
-/// Whether bf16 is faster than f32 on this CPU. Where it is not, bf16 still works.
-bool cpu_multiplies_bf16();
-
 void convolve(ConvPass pass, const ConvShape& shape, const ConvTensors& tensors);
 
 }  // namespace kerf::kernels

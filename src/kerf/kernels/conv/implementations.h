@@ -18,8 +18,8 @@ std::vector<ConvImplementation> plain_cpu_convolutions();
 
 /// A part of cpu_convolutions(), and empty in a build without it.
 std::vector<ConvImplementation> onednn_convolutions();
-/// Whether it has registers twice as wide as our own kernels use, and so goes before them.
-bool prefers_onednn();
+/// Whether it goes before our own kernels, which cannot use AMX.
+bool prefers_onednn(DType dtype);
 
 /// Without them an H100 convolves with the instructions of sm_80 alone, as other cards do. They start out allowed.
 void allow_hopper_convolutions(bool allowed);

@@ -1,4 +1,4 @@
-// Convolutions on oneDNN 2 or 3, for CPUs with AVX-512.
+// Convolutions on oneDNN 2 or 3, for CPUs with AMX.
 #include "kerf/kernels/conv/implementations.h"
 
 #ifdef KERF_ONEDNN
@@ -193,28 +193,22 @@ void run(const ConvProblem& problem, ConvTensors tensors) {
     afterwards = {.residual = tensors.epilogue.residual, .activation = tensors.epilogue.activation};
     tensors.epilogue = {.bias = tensors.epilogue.bias};
   }
-  if (cpu_multiplies_bf16()) {
-    execute(problem, tensors);
-  } else {
-    run_widened(problem, tensors, execute);  // oneDNN's own conversions take several times as long as the convolution
-  }
+  widen_if_needed(problem, tensors, execute);  // oneDNN's own conversions take several times as long as the convolution
   apply_epilogue(afterwards, tensors.y);
 }
 
-bool cpu_has(dnnl::cpu_isa instructions) {
-  const auto needed = static_cast<unsigned>(instructions);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
+[[maybe_unused]] bool cpu_has_amx() {
+  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_amx);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
 }
 
 }  // namespace
 
-bool cpu_multiplies_bf16() { return cpu_has(dnnl::cpu_isa::avx512_core_bf16); }
-
-bool prefers_onednn() {
+bool prefers_onednn([[maybe_unused]] DType dtype) {
 #ifdef __SANITIZE_ADDRESS__
   return true;  // instrumented, ours are too slow to train with; their own tests still run
 #else
-  return cpu_has(dnnl::cpu_isa::avx512_core);
+  return dtype == DType::bf16 && cpu_has_amx();
 #endif
 }
 
@@ -228,8 +222,7 @@ std::vector<ConvImplementation> onednn_convolutions() {
 #else
 namespace kerf::kernels {
 
-bool cpu_multiplies_bf16() { return false; }
-bool prefers_onednn() { return false; }
+bool prefers_onednn(DType /*any*/) { return false; }
 std::vector<ConvImplementation> onednn_convolutions() { return {}; }
 
 }  // namespace kerf::kernels

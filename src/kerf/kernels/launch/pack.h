@@ -6,6 +6,9 @@
 #include "kerf/kernels/launch/sink.h"
 #include "kerf/kernels/ptx/convert.cuh"
 #include "kerf/tensor/labels.h"
+#ifndef __CUDA_ARCH__
+#include "kerf/kernels/launch/lanes.h"
+#endif
 
 namespace kerf::kernels {
 
@@ -15,9 +18,7 @@ struct Pack {
 #ifdef __CUDA_ARCH__
   alignas(16) float lanes[kPack];
 #else
-  // g++ copies a plain array in halves, and a CPU stalls when it then reads the whole.
-  using Vector [[gnu::vector_size(kPack * sizeof(float)), gnu::aligned(16)]] = float;
-  Vector lanes;
+  Lanes<kPack> lanes;  // g++ copies a plain array in halves, and a CPU stalls when it then reads the whole
 #endif
 
   KERF_HOST_DEVICE float& operator[](int lane) { return reinterpret_cast<float*>(&lanes)[lane]; }
@@ -84,8 +85,7 @@ KERF_HOST_DEVICE Pack load(const T* from) {
     pack = *reinterpret_cast<const Pack*>(from);
   }
 #else
-  KERF_EACH_LANE
-  for (int lane = 0; lane < kPack; ++lane) pack[lane] = from[lane];
+  pack.lanes = load_lanes<kPack>(from);
 #endif
   return pack;
 }
@@ -102,8 +102,7 @@ KERF_HOST_DEVICE void store(T* to, const Pack& pack) {
     *reinterpret_cast<Pack*>(to) = pack;
   }
 #else
-  KERF_EACH_LANE
-  for (int lane = 0; lane < kPack; ++lane) to[lane] = T(pack[lane]);
+  store_lanes<kPack>(to, pack.lanes);
 #endif
 }
 

@@ -1,6 +1,9 @@
 #include "kerf/kernels/matrix/matrix.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "kerf/tensor/pool.h"
 
 namespace kerf::kernels {
 namespace {
@@ -9,6 +12,12 @@ namespace {
 int pitch_for(int width) {
   constexpr int kLine = 16;
   return (ceil_div(width, kLine) | 1) * kLine;
+}
+
+// With a pool of its own a thread waits for no other, and gets back what its cache still holds. Few sizes help that.
+std::shared_ptr<std::byte> scratch_memory(size_t floats) {
+  thread_local const auto pool = std::make_shared<Pool>(Device::cpu);
+  return pool->allocate(std::bit_ceil(floats * sizeof(float)));
 }
 
 }  // namespace
@@ -24,17 +33,11 @@ std::vector<Stretch> cut_evenly(int total, int longest, int unit) {
   return stretches;
 }
 
-std::vector<float*> evenly_spaced(float* first, int count, int64_t pitch) {
-  std::vector<float*> starts(count);
-  for (int row = 0; row < count; ++row) starts[row] = first + row * pitch;
-  return starts;
-}
-
 ScratchMatrix::ScratchMatrix(int height, int width)
     : width_(width),
       pitch_(pitch_for(width)),
-      values_(Tensor::empty({height, pitch_}, DType::f32)),
-      starts_(evenly_spaced(values_.data<float>(), height, pitch_)) {}
+      memory_(scratch_memory(int64_t{height} * pitch_)),
+      starts_(evenly_spaced(reinterpret_cast<float*>(memory_.get()), height, pitch_)) {}
 
 void fill_with_zeros(const RowMatrix& matrix) {
   for (int row = 0; row < matrix.height(); ++row) std::fill_n(matrix[row], matrix.width(), 0.f);

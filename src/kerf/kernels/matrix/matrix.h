@@ -1,10 +1,11 @@
-// Matrices of floats on the CPU, for products on one core (product.h).
+// Matrices on the CPU, for products on one core (product.h).
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "kerf/tensor/tensor.h"
+#include "kerf/tensor/shape.h"
 
 namespace kerf::kernels {
 
@@ -21,20 +22,28 @@ struct Stretch {
 std::vector<Stretch> cut_evenly(int total, int longest, int unit = 1);
 
 /// A view. Its rows may lie anywhere, so it can be the pixels that one tap of a filter meets, without a copy.
-struct RowMatrix {
-  std::span<float* const> starts;
+template <class T>
+struct RowMatrixOf {
+  std::span<T* const> starts;
   Stretch columns;  ///< from each start
 
   int height() const { return static_cast<int>(starts.size()); }
   int width() const { return columns.count; }
-  float* operator[](int row) const { return starts[row] + columns.first; }
+  T* operator[](int row) const { return starts[row] + columns.first; }
 
-  RowMatrix rows(Stretch some) const { return {starts.subspan(some.first, some.count), columns}; }
-  RowMatrix only_columns(Stretch some) const { return {starts, {columns.first + some.first, some.count}}; }
+  RowMatrixOf rows(Stretch some) const { return {starts.subspan(some.first, some.count), columns}; }
+  RowMatrixOf only_columns(Stretch some) const { return {starts, {columns.first + some.first, some.count}}; }
 };
 
-/// The starts of `count` rows that lie `pitch` floats apart.
-std::vector<float*> evenly_spaced(float* first, int count, int64_t pitch);
+using RowMatrix = RowMatrixOf<float>;
+
+/// The starts of `count` rows that lie `pitch` elements apart.
+template <class T>
+std::vector<T*> evenly_spaced(T* first, int count, int64_t pitch) {
+  std::vector<T*> starts(count);
+  for (int row = 0; row < count; ++row) starts[row] = first + row * pitch;
+  return starts;
+}
 
 /// A matrix with memory of its own, unwritten at first.
 class ScratchMatrix {
@@ -48,7 +57,7 @@ class ScratchMatrix {
  private:
   int width_;
   int pitch_;
-  Tensor values_;
+  std::shared_ptr<std::byte> memory_;
   std::vector<float*> starts_;
 };
 

@@ -1,109 +1,116 @@
 #include "kerf/kernels/matrix/product.h"
 
 #include <algorithm>
+#include <cstring>
 
-#include "kerf/kernels/matrix/vector.h"
+#ifdef KERF_AVX512
+#include <immintrin.h>
+#endif
 
 namespace kerf::kernels {
 namespace {
 
-constexpr int kPanelDepth = 256;  // 16 KiB, half of a first-level cache
+constexpr int kPanelDepth = 256;  // in terms: 16 KiB with AVX2, and 32 with AVX-512
 
-// A left matrix. Its elements lie `step` floats apart along a row, so it may be another's transpose.
+// A left matrix. Its terms lie `step` terms apart along a row, so it may be another's transpose.
+template <class T>
 struct LeftRows {
-  RowMatrix matrix;
+  RowMatrixOf<T> matrix;
   int step = 1;
 };
 
-template <int Rows, int Packs>
-void multiply_strip(const LeftRows& left, const float* panel, const ProductSums& sums, int top) {
-  const float* rows[Rows];
-  float* results[Rows];
-  Lanes block[Rows][Packs];
-#pragma GCC unroll 6
+template <class Vector>
+void add_products(Vector& sums, const float* left, const Vector& right) {
+  sums += *left * right;
+}
+
+#ifdef KERF_AVX512
+template <class Vector>
+[[KERF_AVX512]] void add_products(Vector& sums, const bf16* left, const Vector& right) {
+  int pair = 0;
+  std::memcpy(&pair, left, sizeof(pair));
+  if constexpr (sizeof(Vector) == sizeof(__m512)) {
+    sums = _mm512_dpbf16_ps(sums, __m512bh(right), __m512bh(_mm512_set1_epi32(pair)));
+  } else {
+    sums = _mm256_dpbf16_ps(sums, __m256bh(right), __m256bh(_mm256_set1_epi32(pair)));
+  }
+}
+#endif
+
+// `Vectors` of `Count` lanes span the panel.
+template <int Count, int Vectors, int Rows, class T>
+void multiply_strip(const LeftRows<T>& left, const float* panel, const ProductSums& sums, int top) {
+  const T* rows[Rows];
+  Lanes<Count> block[Rows][Vectors];
+#pragma GCC unroll 12
   for (int row = 0; row < Rows; ++row) {
     rows[row] = left.matrix[top + row];
-    results[row] = sums.matrix[top + row];
-    __builtin_prefetch(results[row], /*for writing*/ 1);
 #pragma GCC unroll 2
-    for (int pack = 0; pack < Packs; ++pack) block[row][pack] = Lanes{};
+    for (int vector = 0; vector < Vectors; ++vector) {
+      __builtin_prefetch(sums.matrix[top + row] + vector * Count, /*for writing*/ 1);
+      block[row][vector] = Lanes<Count>{};
+    }
   }
 
-  const int64_t step = left.step;
-  const float* const end = panel + left.matrix.width() * kPanelColumns;
+  const int64_t step = left.step * kPerTerm<T>;
+  const float* const end = panel + left.matrix.width() / kPerTerm<T> * Vectors * Count;
 #pragma GCC unroll 2
-  for (int64_t at = 0; panel != end; at += step, panel += kPanelColumns) {
-#pragma GCC unroll 6
+  for (int64_t at = 0; panel != end; at += step, panel += Vectors * Count) {
+#pragma GCC unroll 12
     for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 2
-      for (int pack = 0; pack < Packs; ++pack) block[row][pack] += rows[row][at] * lanes_at(panel + pack * kPack);
+      for (int vector = 0; vector < Vectors; ++vector) {
+        add_products(block[row][vector], rows[row] + at, load_lanes<Count>(panel + vector * Count));
+      }
     }
   }
 
-  const bool accumulate = sums.accumulate;
-#pragma GCC unroll 6
+#pragma GCC unroll 12
   for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 2
-    for (int pack = 0; pack < Packs; ++pack) {
-      Lanes& result = lanes_at(results[row] + pack * kPack);
-      result = accumulate ? result + block[row][pack] : block[row][pack];
+    for (int vector = 0; vector < Vectors; ++vector) {
+      float* result = sums.matrix[top + row] + vector * Count;
+      store_lanes<Count>(result, sums.accumulate ? load_lanes<Count>(result) + block[row][vector] : block[row][vector]);
     }
   }
 }
 
-// The rows from `top` on, in strips of `Rows`, and what is left in a lower strip.
-template <int Packs, int Rows = kStripRows>
-void multiply_strips(const LeftRows& left, const float* panel, const ProductSums& sums, int top = 0) {
-  for (; top + Rows <= sums.matrix.height(); top += Rows) multiply_strip<Rows, Packs>(left, panel, sums, top);
-  if constexpr (Rows > 1) multiply_strips<Packs, Rows - 1>(left, panel, sums, top);
+// The rows from `top` on, in strips of `Rows`, and what is left in lower strips.
+template <int Count, int Vectors, int Rows, class T>
+void multiply_strips(const LeftRows<T>& left, const float* panel, const ProductSums& sums, int top = 0) {
+  for (; top + Rows <= sums.matrix.height(); top += Rows) multiply_strip<Count, Vectors, Rows>(left, panel, sums, top);
+  if constexpr (Rows > 1)
+    multiply_strips<Count, Vectors, Rows - (Rows > 6 ? 4 : Rows > 4 ? 2 : 1)>(left, panel, sums, top);
 }
 
-void multiply_all_strips(const LeftRows& left, const float* panel, const ProductSums& sums) {
-  if (sums.matrix.width() == kPanelColumns) {
-    multiply_strips<2>(left, panel, sums);
-  } else {
-    multiply_strips<1>(left, panel, sums);
-  }
-}
-
-// Each round pairs the rows that lie `distance` apart, and trades elements between the two.
-void transpose_square(Lanes (&rows)[kPack]) {
-  const auto trade = [&](int distance, auto first_of, auto second_of) {
-#pragma GCC unroll 8
-    for (int row = 0; row < kPack; ++row) {
-      if ((row & distance) != 0) continue;
-      const Lanes a = rows[row];
-      const Lanes b = rows[row + distance];
-      rows[row] = first_of(a, b);
-      rows[row + distance] = second_of(a, b);
+template <class T>
+void multiply_all_strips(const LeftRows<T>& left, const float* panel, const ProductSums& sums) {
+  on_widest_lanes([=]<int Widest>() {
+    constexpr int kRows = kStripRows * Widest / kAvx512Lanes;
+    if constexpr (std::is_same_v<T, float> || Widest == kAvx512Lanes) {
+      if (sums.matrix.width() == 2 * Widest) return multiply_strips<Widest, 2, kRows>(left, panel, sums);
+      if (sums.matrix.width() == kPack) return multiply_strips<kPack, 1, kRows>(left, panel, sums);
+      multiply_strips<Widest, 1, kRows>(left, panel, sums);
     }
-  };
-  const auto low_pairs = [](Lanes a, Lanes b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13); };
-  const auto high_pairs = [](Lanes a, Lanes b) { return __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15); };
-  const auto low_halves = [](Lanes a, Lanes b) { return __builtin_shufflevector(a, b, 0, 1, 2, 3, 8, 9, 10, 11); };
-  const auto high_halves = [](Lanes a, Lanes b) { return __builtin_shufflevector(a, b, 4, 5, 6, 7, 12, 13, 14, 15); };
-  trade(2, low_pairs, high_pairs);
-  trade(1, low_pairs, high_pairs);
-  trade(4, low_halves, high_halves);
+  });
 }
 
 // Calls fill(columns, panel) for each panel of a right matrix that is as deep as `left` is wide.
-template <class Fill>
-void multiply_by_panels(const LeftRows& left, const ProductSums& sums, Fill fill) {
-  alignas(64) float panel[kPanelDepth * kPanelColumns];
-  for (int first = 0; first < sums.matrix.width(); first += kPanelColumns) {
-    const Stretch columns{first, std::min(kPanelColumns, sums.matrix.width() - first)};
+template <class T, class Fill>
+void multiply_by_panels(const LeftRows<T>& left, const ProductSums& sums, Fill fill) {
+  alignas(64) float panel[kPanelDepth * kWidestPanel];
+  for (const Stretch columns : cut_into_panels(sums.matrix.width())) {
     fill(columns, panel);
     multiply_all_strips(left, panel, {sums.matrix.only_columns(columns), sums.accumulate});
   }
 }
 
 // Calls add_terms(part of the depth, sums).
-template <class AddTerms>
-void along_depth(int depth, int longest, ProductSums sums, AddTerms add_terms) {
+template <class T, class AddTerms>
+void along_depth(int depth, int most_terms, ProductSums sums, AddTerms add_terms) {
   if (depth == 0 && !sums.accumulate) fill_with_zeros(sums.matrix);
   if (sums.matrix.height() == 0) return;
-  for (const Stretch part : cut_evenly(depth, longest, kPack)) {
+  for (const Stretch part : cut_evenly(depth, most_terms * kPerTerm<T>, kPack * kPerTerm<T>)) {
     add_terms(part, sums);
     sums.accumulate = true;
   }
@@ -111,65 +118,50 @@ void along_depth(int depth, int longest, ProductSums sums, AddTerms add_terms) {
 
 }  // namespace
 
-void copy_to_panel(const RowMatrix& matrix, float* panel) {
-  const bool is_wide = matrix.width() == kPanelColumns;
-  const int first = matrix.columns.first;
-  for (const float* start : matrix.starts) {
-    lanes_at(panel) = lanes_at(start + first);
-    if (is_wide) lanes_at(panel + kPack) = lanes_at(start + first + kPack);
-    panel += kPanelColumns;
-  }
-}
-
-[[gnu::flatten]] void transpose_to_panel(const RowMatrix& matrix, float* panel) {
-  for (int top = 0; top < matrix.height(); top += kPack) {
-    for (int first = 0; first < matrix.width(); first += kPack) {
-      Lanes square[kPack];
-#pragma GCC unroll 8
-      for (int row = 0; row < kPack; ++row) square[row] = lanes_at(matrix[top + row] + first);
-      transpose_square(square);
-#pragma GCC unroll 8
-      for (int row = 0; row < kPack; ++row) lanes_at(panel + (first + row) * kPanelColumns + top) = square[row];
-    }
-  }
-}
-
 void multiply_by_panel(const RowMatrix& left, const float* panel, const ProductSums& sums) {
-  multiply_all_strips({left}, panel, sums);
+  multiply_all_strips<float>({left}, panel, sums);
 }
 
-void multiply(const RowMatrix& left, const RowMatrix& right, const ProductSums& sums) {
-  along_depth(left.width(), kPanelDepth, sums, [&](Stretch part, const ProductSums& into) {
-    multiply_by_panels({left.only_columns(part)}, into, [&](Stretch columns, float* panel) {
-      copy_to_panel(right.rows(part).only_columns(columns), panel);
+template <class T>
+void multiply(const RowMatrixOf<T>& left, const RowMatrixOf<T>& right, const ProductSums& sums) {
+  along_depth<T>(left.width(), kPanelDepth, sums, [&](Stretch part, const ProductSums& into) {
+    multiply_by_panels<T>({left.only_columns(part)}, into, [&](Stretch columns, float* panel) {
+      copy_terms<T>(right.rows(part).only_columns(columns), panel, columns.count);
     });
   });
 }
 
-void multiply_by_transposed(const RowMatrix& left, const RowMatrix& right, const ProductSums& sums) {
-  along_depth(left.width(), kPanelDepth, sums, [&](Stretch part, const ProductSums& into) {
-    multiply_by_panels({left.only_columns(part)}, into, [&](Stretch columns, float* panel) {
-      transpose_to_panel(right.rows(columns).only_columns(part), panel);
+template <class T>
+void multiply_by_transposed(const RowMatrixOf<T>& left, const RowMatrixOf<T>& right, const ProductSums& sums) {
+  along_depth<T>(left.width(), kPanelDepth, sums, [&](Stretch part, const ProductSums& into) {
+    multiply_by_panels<T>({left.only_columns(part)}, into, [&](Stretch columns, float* panel) {
+      transpose_to_panel<T>(right.rows(columns).only_columns(part), panel);
     });
   });
 }
 
-void multiply_transposed_by(const RowMatrix& left, const RowMatrix& right, const ProductSums& sums) {
+template <class T>
+void multiply_transposed_by(const RowMatrixOf<T>& left, const RowMatrixOf<T>& right, const ProductSums& sums) {
   // A strip reads a cache line for each term, beside the panel's, so both are half as deep. It also needs the rows
   // evenly spaced, which a copy sees to.
   constexpr int kDepth = kPanelDepth / 2;
   const ScratchMatrix copy(kDepth, left.width());
-  const std::vector<float*> copied_columns = evenly_spaced(copy.view()[0], left.width(), 1);
-  along_depth(left.height(), kDepth, sums, [&](Stretch part, const ProductSums& into) {
-    for (int row = 0; row < part.count; ++row) {
-      const float* from = left[part.first + row];
-      float* to = copy.view()[row];
-      for (int at = 0; at < left.width(); at += kPack) lanes_at(to + at) = lanes_at(from + at);
-    }
-    multiply_by_panels({{copied_columns, {0, part.count}}, copy.pitch()}, into, [&](Stretch columns, float* panel) {
-      copy_to_panel(right.rows(part).only_columns(columns), panel);
+  float* const terms = copy.view()[0];
+  const std::vector<T*> copied_columns = evenly_spaced(reinterpret_cast<T*>(terms), left.width(), kPerTerm<T>);
+  along_depth<T>(left.height(), kDepth, sums, [&](Stretch part, const ProductSums& into) {
+    copy_terms<T>(left.rows(part), terms, copy.pitch());
+    const LeftRows<T> transposed{{copied_columns, {0, round_up(part.count, kPerTerm<T>)}}, copy.pitch()};
+    multiply_by_panels(transposed, into, [&](Stretch columns, float* panel) {
+      copy_terms<T>(right.rows(part).only_columns(columns), panel, columns.count);
     });
   });
 }
+
+template void multiply(const RowMatrixOf<float>&, const RowMatrixOf<float>&, const ProductSums&);
+template void multiply(const RowMatrixOf<bf16>&, const RowMatrixOf<bf16>&, const ProductSums&);
+template void multiply_by_transposed(const RowMatrixOf<float>&, const RowMatrixOf<float>&, const ProductSums&);
+template void multiply_by_transposed(const RowMatrixOf<bf16>&, const RowMatrixOf<bf16>&, const ProductSums&);
+template void multiply_transposed_by(const RowMatrixOf<float>&, const RowMatrixOf<float>&, const ProductSums&);
+template void multiply_transposed_by(const RowMatrixOf<bf16>&, const RowMatrixOf<bf16>&, const ProductSums&);
 
 }  // namespace kerf::kernels

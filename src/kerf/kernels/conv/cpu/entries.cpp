@@ -7,13 +7,15 @@ namespace {
 
 template <auto Filter, auto WeightGradient>
 void run_on_cpu(const ConvProblem& problem, const ConvTensors& tensors) {
-  run_widened(problem, tensors, [](const ConvProblem& wide_problem, const ConvTensors& wide) {
-    if (wide_problem.pass == ConvPass::weight_gradient) {
-      WeightGradient(wide_problem.shape, wide);
-    } else {
-      Filter(Filtering(wide_problem, wide));
-    }
-  });
+  if (problem.pass == ConvPass::weight_gradient) {
+    WeightGradient(problem.shape, tensors);
+  } else {
+    Filter(Filtering(problem, tensors));
+  }
+}
+
+void run_tap_by_tap(const ConvProblem& problem, const ConvTensors& tensors) {
+  widen_if_needed(problem, tensors, run_on_cpu<filter_tap_by_tap, weight_gradient_tap_by_tap>);
 }
 
 }  // namespace
@@ -24,9 +26,14 @@ std::vector<ConvImplementation> cpu_convolutions() {
       {.name = "winograd",
        .supports = [=](const ConvProblem& problem) { return is_on_cpu(problem) && winograd_pays(problem.shape); },
        .run = run_on_cpu<filter_by_winograd, weight_gradient_by_winograd>},
-      {.name = "tap_by_tap", .supports = is_on_cpu, .run = run_on_cpu<filter_tap_by_tap, weight_gradient_tap_by_tap>}};
-  const std::vector<ConvImplementation> onednn = onednn_convolutions();
-  list.insert(prefers_onednn() ? list.begin() : list.end(), onednn.begin(), onednn.end());
+      {.name = "tap_by_tap", .supports = is_on_cpu, .run = run_tap_by_tap}};
+  for (const ConvImplementation& onednn : onednn_convolutions()) {
+    const auto goes_first = [=](const ConvProblem& problem) {
+      return is_on_cpu(problem) && prefers_onednn(problem.dtype);
+    };
+    list.insert(list.begin(), {.name = "onednn/first", .supports = goes_first, .run = onednn.run});
+    list.push_back(onednn);
+  }
   return list;
 }
 

@@ -4,7 +4,7 @@
 
 #include "kerf/base/parallel.h"
 #include "kerf/kernels/elementwise/elementwise.h"
-#include "kerf/kernels/matrix/product.h"
+#include "kerf/kernels/matrix/panels.h"
 
 namespace kerf::kernels {
 
@@ -14,15 +14,14 @@ Filtering::Filtering(const ConvProblem& problem, const ConvTensors& tensors)
       source(is_forward ? tensors.x.view(shape.input()) : tensors.y.view(shape.output())),
       target(is_forward ? tensors.y.view(shape.output()) : tensors.x.view(shape.input())),
       weights(tensors.weights),
-      epilogue(tensors.epilogue),
-      accumulates(tensors.accumulate) {}
+      epilogue(tensors.accumulate ? ConvEpilogue{.residual = target} : tensors.epilogue) {}
 
 void sum_gradient_shares(const Tensor& gradient, ShareSizes sizes,
                          const std::function<void(const GradientShare&)>& write) {
   constexpr int kEnoughShares = 16;
   const Nhwc shape = gradient.nhwc();
   const std::vector<Stretch> filters = cut_evenly(shape.n, sizes.most_filters, kPack);
-  const std::vector<Stretch> channels = cut_evenly(shape.c, sizes.most_channels, kPanelColumns);
+  const std::vector<Stretch> channels = cut_evenly(shape.c, sizes.most_channels, kWidestPanel);
   const auto blocks = static_cast<int>(filters.size() * channels.size());
   const int longest_part = std::max(ceil_div(sizes.items, ceil_div(kEnoughShares, blocks)), 2 * sizes.fewest_items);
   const std::vector<Stretch> parts = cut_evenly(sizes.items, longest_part);

@@ -6,7 +6,6 @@
 
 #include "kerf/base/parallel.h"
 #include "kerf/kernels/conv/cpu/passes.h"
-#include "kerf/kernels/conv/epilogue.cuh"
 #include "kerf/kernels/matrix/product.h"
 
 namespace kerf::kernels {
@@ -25,33 +24,35 @@ int source_of(const ConvAxis& axis, bool is_forward, int target, int tap) {
 }
 
 // The pixels that one tap joins, as the rows of two matrices.
+template <class Source, class Target>
 struct JoinedPixels {
-  std::vector<float*> sources;
-  std::vector<float*> targets;
+  std::vector<Source*> sources;
+  std::vector<Target*> targets;
 };
 
+template <class T>
 class TapLinks {
  public:
-  TapLinks(const ConvShape& shape, bool is_forward, const Tensor& source, const Tensor& target)
+  TapLinks(const ConvShape& shape, bool is_forward, const Tensor& source)
       : down_(shape.y),
         is_forward_(is_forward),
-        source_(source.data<float>()),
-        target_(target.data<float>()),
+        source_(source.data<T>()),
         source_shape_(is_forward ? shape.input() : shape.output()),
         target_shape_(is_forward ? shape.output() : shape.input()),
         across_(shape.x.taps) {
     for (int tap = 0; tap < shape.x.taps; ++tap) {
       for (int x = 0; x < target_shape_.w; ++x) {
         const int from = source_of(shape.x, is_forward, x, tap);
-        if (from >= 0) across_[tap].push_back({source_shape_.offset(0, 0, from), target_shape_.offset(0, 0, x)});
+        if (from >= 0) across_[tap].push_back({source_shape_.offset(0, 0, from), x});
       }
     }
   }
 
   int taps() const { return down_.taps * static_cast<int>(across_.size()); }
 
-  /// The lines are the target's, and count on from image to image.
-  void list(Stretch lines, int tap, JoinedPixels& joined) const {
+  /// The lines are the target's, and count on from image to image. `pixels` has a row for each of their pixels.
+  template <class Target>
+  void list(Stretch lines, const RowMatrixOf<Target>& pixels, int tap, JoinedPixels<T, Target>& joined) const {
     const std::vector<Link>& links = across_[tap % across_.size()];
     joined.sources.resize(lines.count * links.size());
     joined.targets.resize(lines.count * links.size());
@@ -59,11 +60,11 @@ class TapLinks {
     for (int line = lines.first; line < lines.end(); ++line) {
       const int from = source_of(down_, is_forward_, line % target_shape_.h, tap / static_cast<int>(across_.size()));
       if (from < 0) continue;
-      float* source_line = source_ + source_shape_.offset(line / target_shape_.h, from, 0);
-      float* target_line = target_ + target_shape_.offset(0, line, 0);
+      T* source_line = source_ + source_shape_.offset(line / target_shape_.h, from, 0);
+      Target* const* target_line = &pixels.starts[(line - lines.first) * target_shape_.w];
       for (const Link link : links) {
-        joined.sources[count] = source_line + link.source;
-        joined.targets[count++] = target_line + link.target;
+        joined.sources[count] = source_line + link.source_offset;
+        joined.targets[count++] = target_line[link.target_x];
       }
     }
     joined.sources.resize(count);
@@ -71,15 +72,14 @@ class TapLinks {
   }
 
  private:
-  struct Link {  // offsets within a line
-    int64_t source;
-    int64_t target;
+  struct Link {  // within a line
+    int64_t source_offset;
+    int target_x;
   };
 
   ConvAxis down_;
   bool is_forward_;
-  float* source_;
-  float* target_;
+  T* source_;
   Nhwc source_shape_;
   Nhwc target_shape_;
   std::vector<std::vector<Link>> across_;
@@ -101,76 +101,89 @@ std::vector<TargetBlock> target_blocks(const Filtering& filtering) {
   // A small map is shared out by its channels.
   const int threads = omp_get_max_threads();
   const int across = std::ssize(lines) >= 4 * threads ? 1 : threads;
-  const int widest = std::min(round_up(ceil_div(target.c, across), kPanelColumns), kMostChannels);
+  const int widest = std::min(round_up(ceil_div(target.c, across), kWidestPanel), kMostChannels);
 
   std::vector<TargetBlock> blocks;
-  const std::vector<Stretch> channels = cut_evenly(target.c, widest, kPanelColumns);
+  const std::vector<Stretch> channels = cut_evenly(target.c, widest, kWidestPanel);
   for (const Stretch some_lines : lines) {
     for (const Stretch some_channels : channels) blocks.push_back({some_lines, some_channels});
   }
   return blocks;
 }
 
-void finish_block(const Filtering& filtering, const RowMatrix& sums) {
-  if (!filtering.epilogue.bias && !filtering.epilogue.goes_beyond_bias()) return;
-  const PackEpilogue<float> epilogue(filtering.epilogue);
-  float* const target = filtering.target.data<float>();
-  const Stretch channels = sums.columns;
-  for (float* pixel : sums.starts) {
-    for (int channel = channels.first; channel < channels.end(); channel += kPack) {
-      store(pixel + channel, epilogue(load(pixel + channel), pixel + channel - target, channel));
+template <class T>
+void write_block(const Filtering& filtering, TargetBlock block, const RowMatrix& sums) {
+  const Nhwc target = filtering.target.nhwc();
+  const TargetWriter<T> writer(filtering);
+  on_widest_lanes([=]<int Widest>() {
+    int64_t at = target.offset(0, block.lines.first, 0) + block.channels.first;
+    for (int pixel = 0; pixel < sums.height(); ++pixel, at += target.c) {
+      each_vector<Widest>(sums.width(), [&]<int Count>(int channel) {
+        writer.template write<Count>(sums[pixel] + channel, at + channel, block.channels.first + channel);
+      });
     }
-  }
+  });
 }
 
-void filter_block(const Filtering& filtering, const TapLinks& links, const TapMatrices& weights, TargetBlock block) {
-  const Nhwc target = filtering.target.nhwc();
-  const std::vector<float*> pixels = evenly_spaced(
-      filtering.target.data<float>() + target.offset(0, block.lines.first, 0), block.lines.count * target.w, target.c);
-  const RowMatrix all_sums{pixels, block.channels};
-
-  JoinedPixels joined;
+template <class T>
+void filter_block(const Filtering& filtering, const TapLinks<T>& links, const TapMatrices<T>& weights,
+                  TargetBlock block) {
+  const ScratchMatrix scratch(block.lines.count * filtering.target.nhwc().w, block.channels.count);
+  const RowMatrix all_sums = scratch.view();
+  JoinedPixels<T, float> joined;
   for (int tap = 0; tap < links.taps(); ++tap) {
-    links.list(block.lines, tap, joined);
-    const bool starts = tap == 0 && !filtering.accumulates;
-    const bool overwrites = starts && joined.targets.size() == pixels.size();
-    if (starts && !overwrites) fill_with_zeros(all_sums);
-    const RowMatrix sources{joined.sources, {0, filtering.source.nhwc().c}};
-    const ProductSums sums{{joined.targets, block.channels}, !overwrites};
+    links.list(block.lines, all_sums, tap, joined);
+    const bool overwrites = tap == 0 && std::ssize(joined.targets) == all_sums.height();
+    if (tap == 0 && !overwrites) fill_with_zeros(all_sums);
+    const RowMatrixOf<T> sources{joined.sources, {0, filtering.source.nhwc().c}};
+    const ProductSums sums{{joined.targets, all_sums.columns}, !overwrites};
     if (filtering.is_forward) {
       multiply_by_transposed(sources, weights[tap].rows(block.channels), sums);
     } else {
       multiply(sources, weights[tap].only_columns(block.channels), sums);
     }
   }
-  finish_block(filtering, all_sums);
+  write_block<T>(filtering, block, all_sums);
+}
+
+template <class T>
+void sum_taps(const TapLinks<T>& links, const Tensor& dy, int lines_at_once, const GradientShare& share) {
+  const Nhwc output = dy.nhwc();
+  JoinedPixels<T, T> joined;
+  for (const Stretch part : cut_evenly(share.items.count, lines_at_once)) {
+    const Stretch lines{share.items.first + part.first, part.count};
+    const std::vector<T*> pixels =
+        evenly_spaced(dy.data<T>() + output.offset(0, lines.first, 0), lines.count * output.w, output.c);
+    for (int tap = 0; tap < links.taps(); ++tap) {
+      links.list(lines, RowMatrixOf<T>{pixels}, tap, joined);
+      multiply_transposed_by<T>({joined.targets, share.filters}, {joined.sources, share.channels},
+                                {share.of_tap(tap), /*accumulate=*/part.first > 0});
+    }
+  }
 }
 
 }  // namespace
 
 void filter_tap_by_tap(const Filtering& filtering) {
-  const TapLinks links(filtering.shape, filtering.is_forward, filtering.source, filtering.target);
-  const TapMatrices weights(filtering.weights.data<float>(), filtering.shape.weights());
   const std::vector<TargetBlock> blocks = target_blocks(filtering);
-  parallel_tasks(std::ssize(blocks), [&](int64_t task) { filter_block(filtering, links, weights, blocks[task]); });
+  dispatch_float(filtering.source.dtype(), [&]<class T>() {
+    const TapLinks<T> links(filtering.shape, filtering.is_forward, filtering.source);
+    const TapMatrices weights(filtering.weights.data<T>(), filtering.shape.weights());
+    parallel_tasks(std::ssize(blocks), [&](int64_t task) { filter_block(filtering, links, weights, blocks[task]); });
+  });
 }
 
 void weight_gradient_tap_by_tap(const ConvShape& shape, const ConvTensors& tensors) {
   constexpr int kPixelsAtOnce = 512;  // which stay in the cache from tap to tap
   const Nhwc output = shape.output();
   const int lines_at_once = ceil_div(kPixelsAtOnce, output.w);
-  const TapLinks links(shape, /*is_forward=*/true, tensors.x, tensors.y);
   const ShareSizes sizes{
       .items = output.n * output.h, .fewest_items = 2 * lines_at_once, .most_filters = 256, .most_channels = 256};
-  sum_gradient_shares(tensors.weights.view(shape.weights()), sizes, [&](const GradientShare& share) {
-    JoinedPixels joined;
-    for (const Stretch lines : cut_evenly(share.items.count, lines_at_once)) {
-      for (int tap = 0; tap < links.taps(); ++tap) {
-        links.list({share.items.first + lines.first, lines.count}, tap, joined);
-        multiply_transposed_by({joined.targets, share.filters}, {joined.sources, share.channels},
-                               {share.of_tap(tap), /*accumulate=*/lines.first > 0});
-      }
-    }
+  dispatch_float(tensors.x.dtype(), [&]<class T>() {
+    const TapLinks<T> links(shape, /*is_forward=*/true, tensors.x);
+    sum_gradient_shares(tensors.weights.view(shape.weights()), sizes, [&](const GradientShare& share) {
+      sum_taps(links, tensors.y.view(output), lines_at_once, share);
+    });
   });
 }
 

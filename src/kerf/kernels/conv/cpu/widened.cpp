@@ -1,12 +1,13 @@
 #include "kerf/kernels/conv/cpu/widened.h"
 
 #include "kerf/kernels/elementwise/elementwise.h"
+#include "kerf/kernels/matrix/widest.h"
 
 namespace kerf::kernels {
 
-void run_widened(const ConvProblem& problem, const ConvTensors& tensors,
-                 const std::function<void(const ConvProblem&, const ConvTensors&)>& run) {
-  if (problem.dtype == DType::f32) return run(problem, tensors);
+void widen_if_needed(const ConvProblem& problem, const ConvTensors& tensors,
+                     const std::function<void(const ConvProblem&, const ConvTensors&)>& run) {
+  if (problem.dtype == DType::f32 || cpu_multiplies_bf16()) return run(problem, tensors);
   const auto stand_in = [](const Tensor& tensor, bool is_read) {
     if (!tensor || tensor.dtype() == DType::f32) return tensor;
     Tensor wide = Tensor::empty(tensor.shape(), DType::f32);

@@ -4,8 +4,8 @@
 
 namespace kerf::kernels {
 
-/// Runs a pass that takes f32 alone. Operands of bf16 are widened for it, and the result is rounded once.
-void run_widened(const ConvProblem& problem, const ConvTensors& tensors,
-                 const std::function<void(const ConvProblem&, const ConvTensors&)>& run);
+/// Calls `run`. On a CPU that cannot multiply bf16, such operands are widened for it, and the result is rounded once.
+void widen_if_needed(const ConvProblem& problem, const ConvTensors& tensors,
+                     const std::function<void(const ConvProblem&, const ConvTensors&)>& run);
 
 }  // namespace kerf::kernels

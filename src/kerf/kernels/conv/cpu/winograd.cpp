@@ -6,25 +6,26 @@
 #include "kerf/base/parallel.h"
 #include "kerf/kernels/conv/cpu/passes.h"
 #include "kerf/kernels/conv/cpu/winograd_tiles.h"
-#include "kerf/kernels/conv/epilogue.cuh"
 #include "kerf/kernels/matrix/product.h"
 
 namespace kerf::kernels {
 namespace winograd {
 namespace {
 
-// The transformed filters of up to 16 of the target's channels: a panel for each place.
+// The transformed filters of one panel's worth of the target's channels: a panel for each place.
 class FilterPanels {
  public:
-  FilterPanels(const Filtering& filtering, const TapMatrices& weights, Stretch channels)
-      : channels_(channels), panels_(kPlaces, filtering.source.nhwc().c * kPanelColumns) {
-    for (const Stretch depth : cut_evenly(filtering.source.nhwc().c, kDepthAtOnce, kPack)) {
+  template <class T>
+  FilterPanels(const Filtering& filtering, const TapMatrices<T>& weights, Stretch channels)
+      : channels_(channels), panels_(kPlaces, filtering.source.nhwc().c * channels.count) {
+    for (const Stretch depth : cut_evenly(filtering.source.nhwc().c, kTermsAtOnce / channels.count, kPack)) {
       alignas(64) TapPanels taps;
       for (int tap = 0; tap < kTaps * kTaps; ++tap) {
         if (filtering.is_forward) {
-          transpose_to_panel(weights[tap].rows(channels).only_columns(depth), taps[tap]);
+          transpose_to_panel<float>(weights[tap].rows(channels).only_columns(depth), taps[tap]);
         } else {
-          copy_to_panel(weights[kTaps * kTaps - 1 - tap].rows(depth).only_columns(channels), taps[tap]);
+          const RowMatrixOf<T> turned = weights[kTaps * kTaps - 1 - tap];
+          copy_terms<float>(turned.rows(depth).only_columns(channels), taps[tap], channels.count);
         }
       }
       transform_taps(taps, depth);
@@ -32,19 +33,21 @@ class FilterPanels {
   }
 
   Stretch channels() const { return channels_; }
-  const float* operator[](int place) const { return panels_.view()[place]; }
+  /// The panel of a place, from one of the source's channels on.
+  float* at(int place, int depth) const { return panels_.view()[place] + depth * channels_.count; }
 
  private:
-  static constexpr int kDepthAtOnce = 128;
-  using TapPanels = float[kTaps * kTaps][(kDepthAtOnce + 1) * kPanelColumns];  // an odd number of cache lines each
+  static constexpr int kTermsAtOnce = 2048;
+  using TapPanels = float[kTaps * kTaps][kTermsAtOnce + 16];  // an odd number of cache lines each
 
   void transform_taps(const TapPanels& taps, Stretch depth) {
-    for (int at = 0; at < depth.count * kPanelColumns; at += kPack) {
-      if (at % kPanelColumns >= channels_.count) continue;
-      const PlaceMatrices::Element places{panels_.view()[0] + depth.first * kPanelColumns + at, panels_.pitch()};
-      transform<kOfFilter>([&](int row, int column) { return lanes_at(&taps[row * kTaps + column][at]); },
-                           [&](int row, int column, const Lanes& value) { places(row, column) = value; });
-    }
+    float* const first = at(0, depth.first);
+    on_widest_lanes([&]<int Widest>() {
+      each_vector<Widest>(depth.count * channels_.count, [&]<int Count>(int term) {
+        transform<kOfFilter>([&](int row, int column) { return load_lanes<Count>(&taps[row * kTaps + column][term]); },
+                             PlaceVectors<Count>{first + term, panels_.pitch()});
+      });
+    });
   }
 
   Stretch channels_;
@@ -62,27 +65,31 @@ struct PatchBlock {
   PlaceMatrices places;
 };
 
+template <class T>
 void store_tiles(const Filtering& filtering, const Tiles& tiles, const MapPart& part, const PlaceMatrices& products) {
-  const PackEpilogue<float> epilogue(filtering.accumulates ? ConvEpilogue{.residual = part.map} : filtering.epilogue);
+  const TargetWriter<T> writer(filtering);
   const Nhwc shape = part.map.nhwc();
   const Size spacing = tiles.spacing();
-  float* const target = part.map.data<float>();
-  for (int tile = 0; tile < part.tiles.count; ++tile) {
-    const Tiles::Corner corner = tiles.tile(part.tiles.first + tile);
-    const int rows = std::min(kTile, ceil_div(shape.h - corner.y, spacing.height));
-    const int columns = std::min(kTile, ceil_div(shape.w - corner.x, spacing.width));
-    for (int channel = part.channels.first; channel < part.channels.end(); channel += kPack) {
-      Pack results[kTile][kTile];
-      transform<kToResults>(products.element(tile, channel - part.channels.first),
-                            [&](int row, int column, const Lanes& sum) { results[row][column].lanes = sum / kScale; });
-      for (int row = 0; row < rows; ++row) {
-        int64_t at = shape.offset(corner.image, corner.y + row * spacing.height, corner.x) + channel;
-        for (int column = 0; column < columns; ++column, at += spacing.width * shape.c) {
-          store(target + at, epilogue(results[row][column], at, channel));
+  on_widest_lanes([&, writer, shape, spacing]<int Widest>() {
+    for (int tile = 0; tile < part.tiles.count; ++tile) {
+      const Tiles::Corner corner = tiles.tile(part.tiles.first + tile);
+      const int rows = std::min(kTile, ceil_div(shape.h - corner.y, spacing.height));
+      const int columns = std::min(kTile, ceil_div(shape.w - corner.x, spacing.width));
+      each_vector<Widest>(part.channels.count, [&]<int Count>(int first) {
+        alignas(64) float results[kTile][kTile][Count];
+        transform<kToResults>(products.vectors<Count>(tile, first), [&](int row, int column, const Lanes<Count>& sum) {
+          store_lanes<Count>(results[row][column], sum / kScale);
+        });
+        const int channel = part.channels.first + first;
+        for (int row = 0; row < rows; ++row) {
+          int64_t at = shape.offset(corner.image, corner.y + row * spacing.height, corner.x) + channel;
+          for (int column = 0; column < columns; ++column, at += spacing.width * shape.c) {
+            writer.template write<Count>(results[row][column], at, channel);
+          }
         }
-      }
+      });
     }
-  }
+  });
 }
 
 void filter_tiles(const Filtering& filtering, const Tiles& tiles, const PatchBlock& patches,
@@ -93,12 +100,13 @@ void filter_tiles(const Filtering& filtering, const Tiles& tiles, const PatchBlo
   const std::vector<Stretch> depths = cut_evenly(filtering.source.nhwc().c, kDepth, kPack);
   for (int place = 0; place < kPlaces; ++place) {
     for (const Stretch depth : depths) {
-      multiply_by_panel(patches.places.at(place, count).only_columns(depth),
-                        filters[place] + depth.first * kPanelColumns,
+      multiply_by_panel(patches.places.at(place, count).only_columns(depth), filters.at(place, depth.first),
                         {products.at(place, count), /*accumulate=*/depth.first > 0});
     }
   }
-  store_tiles(filtering, tiles, {filtering.target, patches.tiles, filters.channels()}, products);
+  dispatch_float(filtering.target.dtype(), [&]<class T>() {
+    store_tiles<T>(filtering, tiles, {filtering.target, patches.tiles, filters.channels()}, products);
+  });
 }
 
 // Calls meet(kept, passing) for all pairs. The kept ones are made first, and each passing one by the task that uses it.
@@ -114,15 +122,18 @@ void meet_all(const std::vector<Stretch>& kept_parts, MakeKept make_kept, const 
 }
 
 void store_gradient(const GradientShare& share, const PlaceMatrices& sums) {
-  for (int filter = 0; filter < share.filters.count; ++filter) {
-    float* taps[kTaps * kTaps];
-    for (int tap = 0; tap < kTaps * kTaps; ++tap) taps[tap] = share.of_tap(tap)[filter];
-    for (int channel = 0; channel < share.channels.count; channel += kPack) {
-      transform<kToFilterGradient>(sums.element(filter, channel), [&](int row, int column, const Lanes& sum) {
-        lanes_at(taps[row * kTaps + column] + channel) = sum / kScale;
+  on_widest_lanes([&]<int Widest>() {
+    for (int filter = 0; filter < share.filters.count; ++filter) {
+      float* taps[kTaps * kTaps];
+      for (int tap = 0; tap < kTaps * kTaps; ++tap) taps[tap] = share.of_tap(tap)[filter];
+      each_vector<Widest>(share.channels.count, [&]<int Count>(int channel) {
+        const auto write = [&](int row, int column, const Lanes<Count>& sum) {
+          store_lanes<Count>(taps[row * kTaps + column] + channel, sum / kScale);
+        };
+        transform<kToFilterGradient>(sums.vectors<Count>(filter, channel), write);
       });
     }
-  }
+  });
 }
 
 // Of an axis's pairs of an output and a tap, how many lie inside the input.
@@ -142,16 +153,19 @@ void filter_by_winograd(const Filtering& filtering) {
   using namespace winograd;
   constexpr int kMostKeptTiles = 160;
   const Tiles tiles(filtering.shape, filtering.is_forward);
-  const TapMatrices weights(filtering.weights.data<float>(), filtering.shape.weights());
-  const std::vector<Stretch> panels = cut_evenly(filtering.target.nhwc().c, kPanelColumns, kPanelColumns);
-  const auto filters_of = [&](Stretch channels) { return FilterPanels(filtering, weights, channels); };
+  const std::vector<Stretch> panels = cut_into_panels(filtering.target.nhwc().c);
+  const auto filters_of = [&](Stretch channels) {
+    return dispatch_float(filtering.weights.dtype(), [&]<class T>() {
+      return FilterPanels(filtering, TapMatrices(filtering.weights.data<T>(), filtering.shape.weights()), channels);
+    });
+  };
   const auto patches_of = [&](Stretch some) { return PatchBlock(filtering, tiles, some); };
   const auto filter = [&](const FilterPanels& filters, const PatchBlock& patches) {
     filter_tiles(filtering, tiles, patches, filters);
   };
 
   // The smaller of the two operands is kept whole, and the other passes through the cache.
-  const int tiles_at_once = (filtering.source.nhwc().c <= 64 ? 4 : 8) * kStripRows;
+  const int tiles_at_once = (filtering.source.nhwc().c <= 64 ? 2 : 4) * kStripRows;
   const std::vector<Stretch> blocks = cut_evenly(tiles.count(), tiles_at_once, kStripRows);
   if (tiles.count() <= std::min(filtering.target.nhwc().c, kMostKeptTiles)) {
     meet_all(blocks, patches_of, panels, filters_of,

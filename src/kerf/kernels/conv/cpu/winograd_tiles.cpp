@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kerf/kernels/matrix/widest.h"
+
 namespace kerf::kernels::winograd {
 namespace {
 
@@ -19,30 +21,30 @@ int pad_of(const ConvAxis& axis, bool is_forward) {
 }
 
 // Transforms the square of pixels from corner_of(tile), for each tile.
-template <const auto& T, class CornerOf>
+template <const auto& How, class T, class CornerOf>
 void transform_squares(const MapPart& part, Size spacing, CornerOf corner_of, const PlaceMatrices& transformed) {
-  constexpr int kSide = T.kColumns;
+  constexpr int kSide = How.kColumns;
   const Nhwc shape = part.map.nhwc();
-  const float* map = part.map.data<float>() + part.channels.first;
-  const int channels = part.channels.count;
-  const std::vector<float> zeros(channels);
-  for (int tile = 0; tile < part.tiles.count; ++tile) {
-    const Tiles::Corner corner = corner_of(part.tiles.first + tile);
-    const float* pixels[kSide][kSide];
-    for (int row = 0; row < kSide; ++row) {
-      const int y = corner.y + row * spacing.height;
-      for (int column = 0; column < kSide; ++column) {
-        const int x = corner.x + column * spacing.width;
-        const bool is_inside = y >= 0 && y < shape.h && x >= 0 && x < shape.w;
-        pixels[row][column] = is_inside ? map + shape.offset(corner.image, y, x) : zeros.data();
+  const T* map = part.map.data<T>() + part.channels.first;
+  const std::vector<T> zeros(part.channels.count);
+  on_widest_lanes([&]<int Widest>() {
+    for (int tile = 0; tile < part.tiles.count; ++tile) {
+      const Tiles::Corner corner = corner_of(part.tiles.first + tile);
+      const T* pixels[kSide][kSide];
+      for (int row = 0; row < kSide; ++row) {
+        const int y = corner.y + row * spacing.height;
+        for (int column = 0; column < kSide; ++column) {
+          const int x = corner.x + column * spacing.width;
+          const bool is_inside = y >= 0 && y < shape.h && x >= 0 && x < shape.w;
+          pixels[row][column] = is_inside ? map + shape.offset(corner.image, y, x) : zeros.data();
+        }
       }
+      each_vector<Widest>(part.channels.count, [&]<int Count>(int channel) {
+        transform<How>([&](int row, int column) { return load_lanes<Count>(pixels[row][column] + channel); },
+                       transformed.vectors<Count>(tile, channel));
+      });
     }
-    for (int channel = 0; channel < channels; channel += kPack) {
-      const PlaceMatrices::Element places = transformed.element(tile, channel);
-      transform<T>([&](int row, int column) { return lanes_at(pixels[row][column] + channel); },
-                   [&](int row, int column, const Lanes& value) { places(row, column) = value; });
-    }
-  }
+  });
 }
 
 }  // namespace
@@ -66,12 +68,16 @@ Tiles::Corner Tiles::patch(int index) const {
 }
 
 void transform_patches(const Tiles& tiles, const MapPart& part, const PlaceMatrices& transformed) {
-  transform_squares<kOfPatch>(part, tiles.spacing(), [&](int index) { return tiles.patch(index); }, transformed);
+  const auto corner_of = [&](int index) { return tiles.patch(index); };
+  dispatch_float(part.map.dtype(),
+                 [&]<class T>() { transform_squares<kOfPatch, T>(part, tiles.spacing(), corner_of, transformed); });
 }
 
 void transform_result_gradients(const Tiles& tiles, const MapPart& part, const PlaceMatrices& transformed) {
   const auto corner_of = [&](int index) { return tiles.tile(index); };
-  transform_squares<kOfResultGradients>(part, tiles.spacing(), corner_of, transformed);
+  dispatch_float(part.map.dtype(), [&]<class T>() {
+    transform_squares<kOfResultGradients, T>(part, tiles.spacing(), corner_of, transformed);
+  });
 }
 
 }  // namespace kerf::kernels::winograd

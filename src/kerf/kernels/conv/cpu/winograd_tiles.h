@@ -4,6 +4,7 @@
 #include "kerf/kernels/conv/conv_shape.h"
 #include "kerf/kernels/conv/cpu/winograd_transforms.h"
 #include "kerf/kernels/matrix/matrix.h"
+#include "kerf/tensor/tensor.h"
 
 namespace kerf::kernels::winograd {
 
@@ -33,6 +34,17 @@ class Tiles {
   std::vector<int> across_;
 };
 
+/// A vector's worth of one row, in each of the 36 places. It serves as either end of a transform.
+template <int Count>
+struct PlaceVectors {
+  float* first;
+  int64_t apart;
+
+  Lanes<Count> operator()(int row, int column) const { return load_lanes<Count>(at(row, column)); }
+  void operator()(int row, int column, const Lanes<Count>& value) const { store_lanes<Count>(at(row, column), value); }
+  float* at(int row, int column) const { return first + (row * kPatch + column) * apart; }
+};
+
 /// A matrix for each of the 36 places.
 class PlaceMatrices {
  public:
@@ -41,14 +53,10 @@ class PlaceMatrices {
 
   RowMatrix at(int place, int height) const { return all_.view().rows({place * height_, height}); }
 
-  /// One element of all of them.
-  struct Element {
-    float* first;
-    int64_t apart;
-
-    Lanes& operator()(int row, int column) const { return lanes_at(first + (row * kPatch + column) * apart); }
-  };
-  Element element(int row, int column) const { return {all_.view()[row] + column, int64_t{height_} * all_.pitch()}; }
+  template <int Count>
+  PlaceVectors<Count> vectors(int row, int column) const {
+    return {all_.view()[row] + column, int64_t{height_} * all_.pitch()};
+  }
 
  private:
   int height_;

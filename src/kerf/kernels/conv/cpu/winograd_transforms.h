@@ -6,7 +6,7 @@
 // numbers, and one division at the end undoes that, so small integers come out exact.
 #pragma once
 
-#include "kerf/kernels/matrix/vector.h"
+#include "kerf/kernels/launch/lanes.h"
 
 namespace kerf::kernels::winograd {
 
@@ -56,13 +56,14 @@ inline constexpr auto kToFilterGradient = kOfFilter.transposed();
 
 /// T v, where v is read(0), read(1)... Unrolled, the zeros and ones of T cost nothing.
 template <const auto& T, class Read, class Write>
-[[gnu::always_inline]] inline void transform_line(Read read, Write write) {
-  Lanes line[T.kColumns];
+void transform_line(Read read, Write write) {
+  using Vector = decltype(read(0));
+  Vector line[T.kColumns];
 #pragma GCC unroll 6
   for (int column = 0; column < T.kColumns; ++column) line[column] = read(column);
 #pragma GCC unroll 6
   for (int row = 0; row < T.kRows; ++row) {
-    Lanes sum = -Lanes{};  // adding -0 changes nothing, so it compiles to nothing
+    Vector sum = -Vector{};  // adding -0 changes nothing, so it compiles to nothing
 #pragma GCC unroll 6
     for (int column = T.kColumns - 1; column >= 0; --column) {
       if (T.of[row][column] != 0) sum += static_cast<float>(T.of[row][column]) * line[column];
@@ -71,17 +72,18 @@ template <const auto& T, class Read, class Write>
   }
 }
 
-/// T m Tᵀ for a pack of channels, from read(row, column) to write(row, column, value).
+/// T m Tᵀ for a vector of channels, from read(row, column) to write(row, column, value).
 template <const auto& T, class Read, class Write>
-[[gnu::always_inline]] inline void transform(Read read, Write write) {
-  Lanes half[T.kRows][T.kColumns];
+void transform(Read read, Write write) {
+  using Vector = decltype(read(0, 0));
+  Vector half[T.kRows][T.kColumns];
   for (int column = 0; column < T.kColumns; ++column) {
     transform_line<T>([&](int row) { return read(row, column); },
-                      [&](int row, const Lanes& value) { half[row][column] = value; });
+                      [&](int row, const Vector& value) { half[row][column] = value; });
   }
   for (int row = 0; row < T.kRows; ++row) {
     transform_line<T>([&](int column) { return half[row][column]; },
-                      [&](int column, const Lanes& value) { write(row, column, value); });
+                      [&](int column, const Vector& value) { write(row, column, value); });
   }
 }
 
