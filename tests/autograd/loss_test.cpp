@@ -125,6 +125,14 @@ TEST(Exponential, IsWithinTwoUnitsInTheLastPlace) {
   EXPECT_TRUE(std::isnan(kernels::exponential(NAN)));
 }
 
+TEST(LogOfOnePlus, IsWithinTwoUnitsInTheLastPlace) {
+  for (int thousandths = 0; thousandths <= 80000; ++thousandths) {
+    const float x = std::exp(static_cast<float>(-thousandths) / 1000);
+    ASSERT_NEAR(kernels::log_of_one_plus(x) / std::log1p(double{x}), 1, 0x1p-22) << x;
+  }
+  EXPECT_EQ(kernels::log_of_one_plus(0), 0);
+}
+
 TEST_P(Loss, DiceCountsAnAbsentClassInTheMeanOnly) {
   const Tensor labels = Tensor::from<uint8_t>({1, 0, 1, 0, 0, 0, 0, 0}, {1, 2, 2, 2}, device());
   EXPECT_NEAR(loss_value(Tensor::zeros({1, 2, 2, 8}, dtype(), device()), labels,

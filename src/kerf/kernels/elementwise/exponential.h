@@ -31,4 +31,17 @@ KERF_HOST_DEVICE float exponential(float x) {
 #endif
 }
 
+/// ln(1 + x) for x from 0 to 1, likewise.
+KERF_HOST_DEVICE float log_of_one_plus(float x) {
+#ifdef __CUDA_ARCH__
+  return log1pf(x);
+#else
+  // It is 2 artanh(z), whose series falls ninefold a term.
+  const float z = x / (2 + x);
+  const float s = z * z;
+  const float tail = 2.f / 9 + s * (2.f / 11 + s * (2.f / 13));
+  return z * (2 + s * (2.f / 3 + s * (2.f / 5 + s * (2.f / 7 + s * tail))));
+#endif
+}
+
 }  // namespace kerf::kernels

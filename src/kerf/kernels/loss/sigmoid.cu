@@ -1,4 +1,5 @@
 // The loss where a pixel may have several labels. Every class stands alone.
+#include "kerf/kernels/elementwise/activate.h"
 #include "kerf/kernels/launch/sum_rows.cuh"
 #include "kerf/kernels/loss/ledger.h"
 #include "kerf/kernels/loss/logit_rows.cuh"
@@ -9,23 +10,22 @@ namespace {
 struct Bernoulli {
   float probability;
   float cross_entropy;
-
-  // Through exp(-|logit|), which cannot overflow.
-  KERF_HOST_DEVICE Bernoulli(float logit, bool is_labelled) {
-    const float small = expf(-fabsf(logit));
-    probability = (logit >= 0 ? 1 : small) / (1 + small);
-    cross_entropy = fmaxf(is_labelled ? -logit : logit, 0) + log1pf(small);
-  }
 };
 
 // Calls visit(lane, class, whether it is labelled, Bernoulli) for each class of a pack that is not void at a pixel.
 template <class Visit>
 KERF_HOST_DEVICE void for_each_label(const LossInputs& in, const Pack& logits, int64_t pixel, int pack, Visit visit) {
+  const Pack probability = map([](float logit) { return sigmoid(logit); }, logits);
+  // The cross-entropy goes through exp(-|logit|), which cannot overflow.
+  const Pack softening = map([](float logit) { return log_of_one_plus(exponential(-fabsf(logit))); }, logits);
+  const Pack above_zero = map([](float logit) { return logit > 0 ? logit : 0; }, logits);
 #pragma unroll
   for (int lane = 0; lane < kPack; ++lane) {
     const int c = pack * kPack + lane;
     const int label = c < in.classes ? in.labels[pixel * in.classes + c] : kVoid;
-    if (label != kVoid) visit(lane, c, label != 0, Bernoulli(logits[lane], label != 0));
+    if (label == kVoid) continue;
+    const float wrongness = above_zero[lane] - (label != 0 ? logits[lane] : 0);
+    visit(lane, c, label != 0, Bernoulli{probability[lane], wrongness + softening[lane]});
   }
 }
 

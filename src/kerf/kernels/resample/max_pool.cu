@@ -9,8 +9,12 @@
 namespace kerf::kernels {
 namespace {
 
+// A byte for each lane. A CPU can spread whole words over its lanes, where it would take bytes one by one.
 struct alignas(kPack) WinningTaps {
-  uint8_t lanes[kPack];
+  uint32_t low;
+  uint32_t high;
+
+  KERF_HOST_DEVICE int operator[](int lane) const { return (lane < 4 ? low : high) >> lane % 4 * 8 & 0xff; }
 };
 
 template <class T>
@@ -43,10 +47,11 @@ struct MaxPool {
     const int64_t index = pixel * input.c + pack * kPack;
     store(y + index, best);
     if (winners == nullptr) return;
-    WinningTaps taps;
-    KERF_EACH_LANE
-    for (int lane = 0; lane < kPack; ++lane) taps.lanes[lane] = static_cast<uint8_t>(best_tap[lane]);
-    winners[index / kPack] = taps;
+    const auto word = [&](int lane) {
+      const auto byte = [&](int place) { return static_cast<uint32_t>(best_tap[lane + place]) << place * 8; };
+      return byte(0) | byte(1) | byte(2) | byte(3);
+    };
+    winners[index / kPack] = {word(0), word(4)};
   }
 };
 
@@ -78,7 +83,10 @@ struct MaxPoolBackward {
         const WinningTaps taps = winners[index / kPack];
         const Pack gradient = load(dy + index);
         KERF_EACH_LANE
-        for (int lane = 0; lane < kPack; ++lane) sum[lane] += taps.lanes[lane] == tap ? gradient[lane] : 0;
+        for (int lane = 0; lane < kPack; ++lane) {
+          const float own = gradient[lane];
+          sum[lane] += taps[lane] == tap ? own : 0;
+        }
       }
     }
     dx.write(pixel * output.c + pack * kPack, sum);
