@@ -30,11 +30,16 @@ class Setup:
 
     programs: Path
     device: str
+    precision: str
     threads: int
     scratch: Path
 
     def kerf(self, *words: object) -> str:
         return output_of(self.programs / "kerf", *words)
+
+    @property
+    def compute(self) -> list[str]:
+        return [f"--device={self.device}", f"--precision={self.precision}"]
 
     @property
     def out(self) -> Path:
@@ -109,7 +114,7 @@ class DataSet:
     @functools.cached_property
     def run(self) -> Path:
         run = self.folder / "run"
-        self.setup.kerf("train", self.root, *self.training_options(), f"--device={self.setup.device}", "--out", run)
+        self.setup.kerf("train", self.root, *self.training_options(), *self.setup.compute, "--out", run)
         return run
 
     @functools.cached_property

@@ -65,7 +65,7 @@ def small_and_large(setup: Setup) -> tuple[Case, Case]:
 def model_job(name: str, kind: str, case: Case, setup: Setup, *peers: Peer) -> Job:
     words: list[object] = [kind, setup.out / "model", f"--model={case.model}", f"--encoder={case.encoder}"]
     words += [f"--batch={case.batch}", "--size={}x{}".format(*case.size), f"--channels={case.channels}"]
-    words += [f"--classes={case.classes}", f"--device={setup.device}"]
+    words += [f"--classes={case.classes}", *setup.compute]
     return Job(name, case, lambda: words, list(peers))
 
 
@@ -90,7 +90,7 @@ def inference(setup: Setup) -> Iterator[Job]:
     small, large = small_and_large(setup)
     one = replace(large, batch=1, size=(large.size[0] * 3 // 2 | 1, large.size[1] * 3 // 2 | 1))
     peers = [Peer("PyTorch", "peer_models:infer")]
-    if setup.device == "cpu":
+    if (setup.device, setup.precision) == ("cpu", "f32"):
         peers.append(Peer("ONNX Runtime", "peer_onnx:infer"))
     for family in FAMILIES:
         for case in (small, one):
@@ -110,7 +110,7 @@ def file_jobs(case: Case, setup: Setup) -> Iterator[Job]:
         return Job(name, case, lambda: words(data_set(case, setup)), [peer], imports)
 
     def model_on(name: str, words: Callable[[DataSet], list[object]], function: str, imports: str = TORCH) -> Job:
-        return job(name, lambda data: [*words(data), f"--device={setup.device}"], Peer("PyTorch", function), imports)
+        return job(name, lambda data: [*words(data), *setup.compute], Peer("PyTorch", function), imports)
 
     classes = f"--classes={case.classes}"
     out = (f"--out={setup.out / 'result'}", "--overwrite=true")

@@ -1,4 +1,4 @@
-"""What all of the PyTorch peers share: channels-last tensors, and bf16 on a GPU, as kerf has it."""
+"""What all of the PyTorch peers share: channels-last tensors, and the precision that kerf has."""
 
 import os
 from pathlib import Path
@@ -43,7 +43,7 @@ def random_images(case: Case, setup: Setup) -> Tensor:
 
 
 def autocast(setup: Setup) -> torch.autocast:
-    return torch.autocast(setup.device, torch.bfloat16, enabled=setup.device == "cuda", cache_enabled=False)
+    return torch.autocast(setup.device, torch.bfloat16, enabled=setup.precision == "bf16", cache_enabled=False)
 
 
 def learn(loss: Tensor, optimizer: torch.optim.Optimizer) -> None:

@@ -73,7 +73,7 @@ def heading(setup: Setup, clock: str) -> str:
     versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
     beside_the_point = ("recipes", "GPUs") if setup.device == "cpu" else ("recipes",)
     kerf = "; ".join(line for line in setup.kerf("--version").splitlines() if not line.startswith(beside_the_point))
-    return f"{kerf}. On {setup.device}, {setup.threads} thread(s), by the {clock} clock. {versions}."
+    return f"{kerf}. On {setup.device} in {setup.precision}, {setup.threads} thread(s), by the {clock} clock. {versions}."
 
 
 def measure(wanted: re.Pattern[str], setup: Setup, clock: str) -> tuple[Table, int]:
@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="?", default="", type=re.compile, help="a pattern in 'JOB INPUT'")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the folder of kerf and kerf_surface")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--precision", choices=("bf16", "f32"), help="for both sides; f32 on a CPU, bf16 on a GPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument(
         "--clock", choices=("wall", "cpu"), default="wall", help="cpu suits one thread on a busy machine"
@@ -111,8 +112,9 @@ def main() -> None:
 
     os.environ["OMP_NUM_THREADS"] = str(options.threads)  # for kerf, and for PyTorch, which is not imported yet
     sys.path += [str(ROOT / "bench/peers"), str(ROOT / "tests/fixtures")]
+    precision = options.precision or ("f32" if options.device == "cpu" else "bf16")
     with tempfile.TemporaryDirectory() as scratch:
-        setup = Setup(options.build.resolve(), options.device, options.threads, Path(scratch))
+        setup = Setup(options.build.resolve(), options.device, precision, options.threads, Path(scratch))
         table, failures = measure(options.rows, setup, options.clock)
     if not table.rows and not table.skipped:
         parser.error(f"no row matches '{options.rows.pattern}'")
