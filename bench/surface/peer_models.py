@@ -32,7 +32,7 @@ def step(case: Case, setup: Setup) -> Work:
 
 
 def infer(case: Case, setup: Setup) -> Work:
-    dtype = torch.bfloat16 if setup.device == "cuda" else torch.float32
+    dtype = torch.bfloat16 if setup.precision == "bf16" else torch.float32
     model, images = build(case, setup.device).eval().to(dtype), random_images(case, setup).to(dtype)
 
     def work() -> None:
