@@ -49,6 +49,15 @@ __global__ void __launch_bounds__(kBlockThreads) for_each_kernel(Grid grid, Work
 }
 #endif
 
+/// Flattened, or g++ leaves a long formula as a call for each lane, and works out a row's indices for each column.
+template <class Work>
+[[gnu::flatten]] void for_each_on_cpu(Grid grid, const Work& work) {
+#pragma omp parallel for firstprivate(work) if (grid.is_worth_threads())
+  for (int64_t row = 0; row < grid.rows; ++row) {
+    for (int column = 0; column < grid.columns; ++column) work(row, column);
+  }
+}
+
 /// Calls work(row, column) for every item, in no particular order.
 template <class Work>
 void for_each([[maybe_unused]] Device device, Grid grid, const Work& work) {
@@ -61,10 +70,7 @@ void for_each([[maybe_unused]] Device device, Grid grid, const Work& work) {
     return;
   }
 #endif
-#pragma omp parallel for firstprivate(work) if (grid.is_worth_threads())
-  for (int64_t row = 0; row < grid.rows; ++row) {
-    for (int column = 0; column < grid.columns; ++column) work(row, column);
-  }
+  for_each_on_cpu(grid, work);
 }
 
 }  // namespace kerf::kernels

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <bit>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -101,11 +102,34 @@ __global__ void __launch_bounds__(kBlockThreads) finish_sums_kernel(Grid grid, c
 }
 #endif
 
+// The parts do not depend on the number of cores, and so neither does the result.
+constexpr int64_t kRowsPerCpuPart = 256;
+
+template <class Term>
+[[gnu::flatten]] void partial_sums_on_cpu(Grid grid, const Term& term, float* partials) {
+  using Sums = TermsOf<Term>;
+  constexpr int kValues = Sums::kCount * Sums::kLanes;
+  constexpr int kColumnsAtOnce = 32;
+#pragma omp parallel for collapse(2) firstprivate(term) if (grid.is_worth_threads())
+  for (int64_t top = 0; top < grid.rows; top += kRowsPerCpuPart) {
+    for (int left = 0; left < grid.columns; left += kColumnsAtOnce) {
+      const int columns = std::min(kColumnsAtOnce, grid.columns - left);
+      Sums sums[kColumnsAtOnce]{};
+      for (int64_t row = top; row < std::min(grid.rows, top + kRowsPerCpuPart); ++row) {
+        for (int column = 0; column < columns; ++column) sums[column].add(term(row, left + column));
+      }
+      float* result = partials + (top / kRowsPerCpuPart * grid.columns + left) * kValues;
+      for (const Sums& own : std::span(sums, columns)) {
+        for (int value = 0; value < kValues; ++value) *result++ = own.of[value % Sums::kCount][value / Sums::kCount];
+      }
+    }
+  }
+}
+
 /// Stage 1: f32 [parts, channels, Count], from term(row, column), which returns Terms.
 template <class Term>
 Tensor partial_sums(Device device, Grid grid, const Term& term) {
   using Sums = TermsOf<Term>;
-  constexpr int kValues = Sums::kCount * Sums::kLanes;
   const auto make_partials = [&](int64_t parts) {
     return Tensor::empty({parts, grid.columns * Sums::kLanes, Sums::kCount}, DType::f32, device);
   };
@@ -123,28 +147,14 @@ Tensor partial_sums(Device device, Grid grid, const Term& term) {
     launch(partial_sums_kernel<Term>,
            {.grid = {parts, across},
             .block = block,
-            .shared_bytes = kValues * kStagingPitch * sizeof(float),
+            .shared_bytes = Sums::kCount * Sums::kLanes * kStagingPitch * sizeof(float),
             .starts_early = can_start_early()},
            grid, term, partials.data<float>());
     return partials;
   }
 #endif
-  // The parts do not depend on the number of cores, and so neither does the result.
-  constexpr int64_t kRowsPerPart = 256;
-  const int64_t parts = ceil_div(grid.rows, kRowsPerPart);
-  Tensor partials = make_partials(parts);
-  auto* results = partials.data<float>();
-#pragma omp parallel for firstprivate(term) if (grid.is_worth_threads())
-  for (int64_t part = 0; part < parts; ++part) {
-    std::vector<Sums> sums(grid.columns);
-    for (int64_t row = part * kRowsPerPart; row < std::min(grid.rows, (part + 1) * kRowsPerPart); ++row) {
-      for (int column = 0; column < grid.columns; ++column) sums[column].add(term(row, column));
-    }
-    float* result = results + part * grid.columns * kValues;
-    for (const Sums& column : sums) {
-      for (int value = 0; value < kValues; ++value) *result++ = column.of[value % Sums::kCount][value / Sums::kCount];
-    }
-  }
+  Tensor partials = make_partials(ceil_div(grid.rows, kRowsPerCpuPart));
+  partial_sums_on_cpu(grid, term, partials.data<float>());
   return partials;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <omp.h>
+
 #include "kerf/tensor/pool.h"
 
 namespace kerf::kernels {
@@ -20,17 +22,25 @@ std::shared_ptr<std::byte> scratch_memory(size_t floats) {
   return pool->allocate(std::bit_ceil(floats * sizeof(float)));
 }
 
-}  // namespace
-
-std::vector<Stretch> cut_evenly(int total, int longest, int unit) {
+std::vector<Stretch> cut_into(int total, int count, int unit) {
   const int64_t units = ceil_div(total, unit);
-  const int count = ceil_div(total, longest);
   const auto start_of = [&](int index) { return std::min<int>(units * index / count * unit, total); };
   std::vector<Stretch> stretches(count);
   for (int index = 0; index < count; ++index) {
     stretches[index] = {start_of(index), start_of(index + 1) - start_of(index)};
   }
   return stretches;
+}
+
+}  // namespace
+
+std::vector<Stretch> cut_evenly(int total, int longest, int unit) {
+  return cut_into(total, ceil_div(total, longest), unit);
+}
+
+std::vector<Stretch> cut_for_threads(int total, int longest, int unit) {
+  const int count = round_up(ceil_div(total, longest), omp_get_max_threads());
+  return cut_into(total, std::min(count, ceil_div(total, unit)), unit);
 }
 
 ScratchMatrix::ScratchMatrix(int height, int width)

@@ -21,6 +21,9 @@ struct Stretch {
 /// `unit`, of which `longest` must be one.
 std::vector<Stretch> cut_evenly(int total, int longest, int unit = 1);
 
+/// Likewise, in as many more as give each thread the same number. No sum may depend on such a cut.
+std::vector<Stretch> cut_for_threads(int total, int longest, int unit = 1);
+
 /// A view. Its rows may lie anywhere, so it can be the pixels that one tap of a filter meets, without a copy.
 template <class T>
 struct RowMatrixOf {

@@ -12,6 +12,7 @@ template <class T>
 constexpr int kPerTerm = sizeof(float) / sizeof(T);
 
 constexpr int kWidestPanel = 2 * kAvx512Lanes;
+constexpr int kPanelDepth = 256;  ///< at most, in terms: 16 KiB with AVX2, and 32 with AVX-512
 
 /// Cuts `width` columns, a multiple of kPack, into panels: two vectors wide, and then narrower ones by halves.
 std::vector<Stretch> cut_into_panels(int width);

@@ -10,8 +10,6 @@
 namespace kerf::kernels {
 namespace {
 
-constexpr int kPanelDepth = 256;  // in terms: 16 KiB with AVX2, and 32 with AVX-512
-
 // A left matrix. Its terms lie `step` terms apart along a row, so it may be another's transpose.
 template <class T>
 struct LeftRows {
@@ -46,10 +44,7 @@ void multiply_strip(const LeftRows<T>& left, const float* panel, const ProductSu
   for (int row = 0; row < Rows; ++row) {
     rows[row] = left.matrix[top + row];
 #pragma GCC unroll 2
-    for (int vector = 0; vector < Vectors; ++vector) {
-      __builtin_prefetch(sums.matrix[top + row] + vector * Count, /*for writing*/ 1);
-      block[row][vector] = Lanes<Count>{};
-    }
+    for (int vector = 0; vector < Vectors; ++vector) block[row][vector] = Lanes<Count>{};
   }
 
   const int64_t step = left.step * kPerTerm<T>;

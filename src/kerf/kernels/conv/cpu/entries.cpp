@@ -24,7 +24,7 @@ std::vector<ConvImplementation> cpu_convolutions() {
   const auto is_on_cpu = [](const ConvProblem& problem) { return problem.device == Device::cpu; };
   std::vector<ConvImplementation> list{
       {.name = "winograd",
-       .supports = [=](const ConvProblem& problem) { return is_on_cpu(problem) && winograd_pays(problem.shape); },
+       .supports = [=](const ConvProblem& problem) { return is_on_cpu(problem) && winograd_pays(problem); },
        .run = run_on_cpu<filter_by_winograd, weight_gradient_by_winograd>},
       {.name = "tap_by_tap", .supports = is_on_cpu, .run = run_tap_by_tap}};
   for (const ConvImplementation& onednn : onednn_convolutions()) {

@@ -1,6 +1,9 @@
 #include "kerf/kernels/conv/cpu/filtering.h"
 
 #include <algorithm>
+#include <bit>
+
+#include <omp.h>
 
 #include "kerf/base/parallel.h"
 #include "kerf/kernels/elementwise/elementwise.h"
@@ -20,11 +23,15 @@ void sum_gradient_shares(const Tensor& gradient, ShareSizes sizes,
                          const std::function<void(const GradientShare&)>& write) {
   constexpr int kEnoughShares = 16;
   const Nhwc shape = gradient.nhwc();
-  const std::vector<Stretch> filters = cut_evenly(shape.n, sizes.most_filters, kPack);
+  std::vector<Stretch> filters = cut_evenly(shape.n, sizes.most_filters, kPack);
   const std::vector<Stretch> channels = cut_evenly(shape.c, sizes.most_channels, kWidestPanel);
+  const int most_parts = ceil_div(kEnoughShares, static_cast<int>(filters.size() * channels.size()));
+  const int count_of_parts = std::bit_floor<unsigned>(std::clamp(sizes.items / sizes.fewest_items, 1, most_parts));
+  const std::vector<Stretch> parts = cut_evenly(sizes.items, ceil_div(sizes.items, count_of_parts));
+  // Threads that would be idle take a narrower share of the filters, which changes no sum.
+  const int across = ceil_div(omp_get_max_threads(), static_cast<int>(parts.size() * channels.size()));
+  if (across > std::ssize(filters)) filters = cut_evenly(shape.n, round_up(ceil_div(shape.n, across), kPack), kPack);
   const auto blocks = static_cast<int>(filters.size() * channels.size());
-  const int longest_part = std::max(ceil_div(sizes.items, ceil_div(kEnoughShares, blocks)), 2 * sizes.fewest_items);
-  const std::vector<Stretch> parts = cut_evenly(sizes.items, longest_part);
 
   std::vector<Tensor> partials{gradient};
   while (partials.size() < parts.size()) partials.push_back(Tensor::empty_like(gradient));

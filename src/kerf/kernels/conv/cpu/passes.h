@@ -11,6 +11,6 @@ void weight_gradient_tap_by_tap(const ConvShape& shape, const ConvTensors& tenso
 void filter_by_winograd(const Filtering& filtering);
 void weight_gradient_by_winograd(const ConvShape& shape, const ConvTensors& tensors);
 /// Whether it supports the shape, and is expected to be the faster way.
-bool winograd_pays(const ConvShape& shape);
+bool winograd_pays(const ConvProblem& problem);
 
 }  // namespace kerf::kernels

@@ -23,6 +23,13 @@ int source_of(const ConvAxis& axis, bool is_forward, int target, int tap) {
                                                                                               : -1;
 }
 
+// The weights as the products see them. A line of taps that always meets neighbouring pixels, as in an image's cells,
+// counts as one tap with all their channels.
+Nhwc taps_of(const ConvShape& shape, bool is_forward) {
+  const bool merges = is_forward && shape.x.pad == 0 && shape.x.extra_pad == 0 && shape.x.dilation == 1;
+  return merges ? Nhwc{shape.filters, shape.y.taps, 1, shape.x.taps * shape.channels} : shape.weights();
+}
+
 // The pixels that one tap joins, as the rows of two matrices.
 template <class Source, class Target>
 struct JoinedPixels {
@@ -39,8 +46,8 @@ class TapLinks {
         source_(source.data<T>()),
         source_shape_(is_forward ? shape.input() : shape.output()),
         target_shape_(is_forward ? shape.output() : shape.input()),
-        across_(shape.x.taps) {
-    for (int tap = 0; tap < shape.x.taps; ++tap) {
+        across_(taps_of(shape, is_forward).w) {
+    for (int tap = 0; tap < std::ssize(across_); ++tap) {
       for (int x = 0; x < target_shape_.w; ++x) {
         const int from = source_of(shape.x, is_forward, x, tap);
         if (from >= 0) across_[tap].push_back({source_shape_.offset(0, 0, from), x});
@@ -96,11 +103,13 @@ std::vector<TargetBlock> target_blocks(const Filtering& filtering) {
   constexpr int kMostChannels = 256;
   const Nhwc target = filtering.target.nhwc();
   const int pixels_per_link = filtering.is_forward ? 1 : filtering.shape.y.stride * filtering.shape.x.stride;
-  const std::vector<Stretch> lines =
-      cut_evenly(target.n * target.h, ceil_div(kPixelsPerTap * pixels_per_link, target.w));
-  // A small map is shared out by its channels.
+  const int all_lines = target.n * target.h;
+  const int most_lines = ceil_div(kPixelsPerTap * pixels_per_link, target.w);
+  // A small map is shared out by its channels, if it has enough of them.
   const int threads = omp_get_max_threads();
-  const int across = std::ssize(lines) >= 4 * threads ? 1 : threads;
+  const bool is_by_channels = all_lines < 4 * threads * most_lines && target.c >= 2 * threads * kWidestPanel;
+  const std::vector<Stretch> lines = (is_by_channels ? cut_evenly : cut_for_threads)(all_lines, most_lines, 1);
+  const int across = is_by_channels ? threads : 1;
   const int widest = std::min(round_up(ceil_div(target.c, across), kWidestPanel), kMostChannels);
 
   std::vector<TargetBlock> blocks;
@@ -135,7 +144,8 @@ void filter_block(const Filtering& filtering, const TapLinks<T>& links, const Ta
     links.list(block.lines, all_sums, tap, joined);
     const bool overwrites = tap == 0 && std::ssize(joined.targets) == all_sums.height();
     if (tap == 0 && !overwrites) fill_with_zeros(all_sums);
-    const RowMatrixOf<T> sources{joined.sources, {0, filtering.source.nhwc().c}};
+    const int depth = filtering.is_forward ? weights[tap].width() : weights[tap].height();
+    const RowMatrixOf<T> sources{joined.sources, {0, depth}};
     const ProductSums sums{{joined.targets, all_sums.columns}, !overwrites};
     if (filtering.is_forward) {
       multiply_by_transposed(sources, weights[tap].rows(block.channels), sums);
@@ -168,7 +178,7 @@ void filter_tap_by_tap(const Filtering& filtering) {
   const std::vector<TargetBlock> blocks = target_blocks(filtering);
   dispatch_float(filtering.source.dtype(), [&]<class T>() {
     const TapLinks<T> links(filtering.shape, filtering.is_forward, filtering.source);
-    const TapMatrices weights(filtering.weights.data<T>(), filtering.shape.weights());
+    const TapMatrices weights(filtering.weights.data<T>(), taps_of(filtering.shape, filtering.is_forward));
     parallel_tasks(std::ssize(blocks), [&](int64_t task) { filter_block(filtering, links, weights, blocks[task]); });
   });
 }
@@ -181,9 +191,9 @@ void weight_gradient_tap_by_tap(const ConvShape& shape, const ConvTensors& tenso
       .items = output.n * output.h, .fewest_items = 2 * lines_at_once, .most_filters = 256, .most_channels = 256};
   dispatch_float(tensors.x.dtype(), [&]<class T>() {
     const TapLinks<T> links(shape, /*is_forward=*/true, tensors.x);
-    sum_gradient_shares(tensors.weights.view(shape.weights()), sizes, [&](const GradientShare& share) {
-      sum_taps(links, tensors.y.view(output), lines_at_once, share);
-    });
+    sum_gradient_shares(
+        tensors.weights.view(taps_of(shape, /*is_forward=*/true)), sizes,
+        [&](const GradientShare& share) { sum_taps(links, tensors.y.view(output), lines_at_once, share); });
   });
 }
 

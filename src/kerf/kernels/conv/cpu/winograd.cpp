@@ -78,7 +78,7 @@ void store_tiles(const Filtering& filtering, const Tiles& tiles, const MapPart& 
       each_vector<Widest>(part.channels.count, [&]<int Count>(int first) {
         alignas(64) float results[kTile][kTile][Count];
         transform<kToResults>(products.vectors<Count>(tile, first), [&](int row, int column, const Lanes<Count>& sum) {
-          store_lanes<Count>(results[row][column], sum / kScale);
+          store_lanes<Count>(results[row][column], sum * kUnscale);
         });
         const int channel = part.channels.first + first;
         for (int row = 0; row < rows; ++row) {
@@ -94,10 +94,9 @@ void store_tiles(const Filtering& filtering, const Tiles& tiles, const MapPart& 
 
 void filter_tiles(const Filtering& filtering, const Tiles& tiles, const PatchBlock& patches,
                   const FilterPanels& filters) {
-  constexpr int kDepth = 256;
   const int count = patches.tiles.count;
   const PlaceMatrices products(count, filters.channels().count);
-  const std::vector<Stretch> depths = cut_evenly(filtering.source.nhwc().c, kDepth, kPack);
+  const std::vector<Stretch> depths = cut_evenly(filtering.source.nhwc().c, kPanelDepth, kPack);
   for (int place = 0; place < kPlaces; ++place) {
     for (const Stretch depth : depths) {
       multiply_by_panel(patches.places.at(place, count).only_columns(depth), filters.at(place, depth.first),
@@ -128,7 +127,7 @@ void store_gradient(const GradientShare& share, const PlaceMatrices& sums) {
       for (int tap = 0; tap < kTaps * kTaps; ++tap) taps[tap] = share.of_tap(tap)[filter];
       each_vector<Widest>(share.channels.count, [&]<int Count>(int channel) {
         const auto write = [&](int row, int column, const Lanes<Count>& sum) {
-          store_lanes<Count>(taps[row * kTaps + column] + channel, sum / kScale);
+          store_lanes<Count>(taps[row * kTaps + column] + channel, sum * kUnscale);
         };
         transform<kToFilterGradient>(sums.vectors<Count>(filter, channel), write);
       });
@@ -166,12 +165,11 @@ void filter_by_winograd(const Filtering& filtering) {
 
   // The smaller of the two operands is kept whole, and the other passes through the cache.
   const int tiles_at_once = (filtering.source.nhwc().c <= 64 ? 2 : 4) * kStripRows;
-  const std::vector<Stretch> blocks = cut_evenly(tiles.count(), tiles_at_once, kStripRows);
   if (tiles.count() <= std::min(filtering.target.nhwc().c, kMostKeptTiles)) {
-    meet_all(blocks, patches_of, panels, filters_of,
+    meet_all(cut_evenly(tiles.count(), tiles_at_once, kStripRows), patches_of, panels, filters_of,
              [&](const PatchBlock& patches, const FilterPanels& filters) { filter(filters, patches); });
   } else {
-    meet_all(panels, filters_of, blocks, patches_of, filter);
+    meet_all(panels, filters_of, cut_for_threads(tiles.count(), tiles_at_once, kStripRows), patches_of, filter);
   }
 }
 
@@ -180,7 +178,7 @@ void weight_gradient_by_winograd(const ConvShape& shape, const ConvTensors& tens
   constexpr int kTilesAtOnce = 64;
   const Tiles tiles(shape, /*is_forward=*/true);
   const ShareSizes sizes{
-      .items = tiles.count(), .fewest_items = 4 * kTilesAtOnce, .most_filters = 128, .most_channels = 128};
+      .items = tiles.count(), .fewest_items = 2 * kTilesAtOnce, .most_filters = 128, .most_channels = 128};
   sum_gradient_shares(tensors.weights.view(shape.weights()), sizes, [&](const GradientShare& share) {
     const PlaceMatrices patches(kTilesAtOnce, share.channels.count);
     const PlaceMatrices gradients(kTilesAtOnce, share.filters.count);
@@ -198,8 +196,9 @@ void weight_gradient_by_winograd(const ConvShape& shape, const ConvTensors& tens
   });
 }
 
-bool winograd_pays(const ConvShape& shape) {
+bool winograd_pays(const ConvProblem& problem) {
   using namespace winograd;
+  const ConvShape& shape = problem.shape;
   const auto suits = [](const ConvAxis& axis) { return axis.taps == kTaps && axis.stride == 1; };
   constexpr int64_t kMostPairs = 1 << 20;  // whose transformed filters take 144 MiB
   const int64_t pairs = int64_t{shape.channels} * shape.filters;
@@ -210,7 +209,9 @@ bool winograd_pays(const ConvShape& shape) {
   constexpr int64_t kToTransformAFilter = 300;
   const int64_t per_tile = kPlaces * pairs + kToTransformAChannel * (shape.channels + shape.filters);
   const int64_t transformed = Tiles(shape, /*is_forward=*/true).count() * per_tile + kToTransformAFilter * pairs;
-  return transformed < shape.batch * links_along(shape.y) * links_along(shape.x) * pairs;
+  const int64_t direct = shape.batch * links_along(shape.y) * links_along(shape.x) * pairs;
+  // The transformed values need f32, while the other way multiplies bf16 in pairs.
+  return transformed < (problem.dtype == DType::bf16 && cpu_multiplies_bf16() ? direct * 2 / 3 : direct);
 }
 
 }  // namespace kerf::kernels

@@ -26,23 +26,31 @@ void transform_squares(const MapPart& part, Size spacing, CornerOf corner_of, co
   constexpr int kSide = How.kColumns;
   const Nhwc shape = part.map.nhwc();
   const T* map = part.map.data<T>() + part.channels.first;
-  const std::vector<T> zeros(part.channels.count);
-  on_widest_lanes([&]<int Widest>() {
+  on_widest_lanes([&, shape, spacing]<int Widest>() {
+    const int64_t down = shape.offset(0, spacing.height, 0);
+    const int64_t across = shape.offset(0, 0, spacing.width);
     for (int tile = 0; tile < part.tiles.count; ++tile) {
       const Tiles::Corner corner = corner_of(part.tiles.first + tile);
-      const T* pixels[kSide][kSide];
-      for (int row = 0; row < kSide; ++row) {
+      const int64_t start = shape.offset(corner.image, corner.y, corner.x);
+      const auto is_inside = [&](int row, int column) {
         const int y = corner.y + row * spacing.height;
-        for (int column = 0; column < kSide; ++column) {
-          const int x = corner.x + column * spacing.width;
-          const bool is_inside = y >= 0 && y < shape.h && x >= 0 && x < shape.w;
-          pixels[row][column] = is_inside ? map + shape.offset(corner.image, y, x) : zeros.data();
-        }
+        const int x = corner.x + column * spacing.width;
+        return y >= 0 && y < shape.h && x >= 0 && x < shape.w;
+      };
+      const auto transform_all = [&](auto is_there) {
+        each_vector<Widest>(part.channels.count, [&]<int Count>(int channel) {
+          const auto read = [&](int row, int column) {
+            if (!is_there(row, column)) return Lanes<Count>{};
+            return load_lanes<Count>(map + (start + channel + row * down + column * across));
+          };
+          transform<How>(read, transformed.vectors<Count>(tile, channel));
+        });
+      };
+      if (is_inside(0, 0) && is_inside(kSide - 1, kSide - 1)) {
+        transform_all([](int /*row*/, int /*column*/) { return true; });
+      } else {
+        transform_all(is_inside);
       }
-      each_vector<Widest>(part.channels.count, [&]<int Count>(int channel) {
-        transform<How>([&](int row, int column) { return load_lanes<Count>(pixels[row][column] + channel); },
-                       transformed.vectors<Count>(tile, channel));
-      });
     }
   });
 }

@@ -3,7 +3,7 @@
 //   R [(F g Fᵀ) ⊙ (P d Pᵀ)] Rᵀ / 576
 //
 // which takes 36 products where the definition takes 144. The points are 0, ±1, ±2 and infinity. F is scaled to whole
-// numbers, and one division at the end undoes that, so small integers come out exact.
+// numbers, and one factor at the end undoes that, so small integers come out exact.
 #pragma once
 
 #include "kerf/kernels/launch/lanes.h"
@@ -14,7 +14,7 @@ constexpr int kTaps = 3;
 constexpr int kTile = 4;
 constexpr int kPatch = kTile + kTaps - 1;
 constexpr int kPlaces = kPatch * kPatch;
-constexpr float kScale = 24 * 24;
+constexpr float kUnscale = 1.f / (24 * 24);  // so near the true value that it takes 576 n to n
 
 template <int Rows, int Columns>
 struct Transform {
@@ -77,10 +77,12 @@ template <const auto& T, class Read, class Write>
 void transform(Read read, Write write) {
   using Vector = decltype(read(0, 0));
   Vector half[T.kRows][T.kColumns];
+#pragma GCC unroll 6
   for (int column = 0; column < T.kColumns; ++column) {
     transform_line<T>([&](int row) { return read(row, column); },
                       [&](int row, const Vector& value) { half[row][column] = value; });
   }
+#pragma GCC unroll 6
   for (int row = 0; row < T.kRows; ++row) {
     transform_line<T>([&](int column) { return half[row][column]; },
                       [&](int column, const Vector& value) { write(row, column, value); });
