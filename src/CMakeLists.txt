@@ -94,6 +94,8 @@ if(KERF_CUDA)
   endif()
 else()
   kerf_backend(kerf_backend CXX kerf/tensor/gpu_absent.cpp)
+  # As under nvcc. At -O2, g++ leaves the loops over lanes and taps rolled up.
+  target_compile_options(kerf_backend BEFORE PRIVATE $<$<CONFIG:Release>:-O3>)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS kerf/cli/*.cpp)

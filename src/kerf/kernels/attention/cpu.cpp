@@ -14,21 +14,24 @@ namespace {
 
 constexpr int kStripQueries = 8 * kStripRows;
 
+template <class From, class To>
+void copy_packs(const From* from, int count, To* to) {
+  for (int at = 0; at < count; at += kPack) store(to + at, load(from + at));
+}
+
 // As floats, with rows of zeros after them up to `height`.
 template <class T>
 ScratchMatrix load_tokens(TokenRows<T> from, Stretch tokens, int width, int height = 0) {
   ScratchMatrix matrix(std::max(tokens.count, height), width);
   const RowMatrix rows = matrix.view();
-  for (int row = 0; row < tokens.count; ++row) std::copy_n(from.at(tokens.first + row), width, rows[row]);
+  for (int row = 0; row < tokens.count; ++row) copy_packs(from.at(tokens.first + row), width, rows[row]);
   fill_with_zeros(rows.rows({tokens.count, rows.height() - tokens.count}));
   return matrix;
 }
 
 template <class T>
 void store_tokens(const RowMatrix& rows, TokenRows<T> to, Stretch tokens) {
-  for (int row = 0; row < tokens.count; ++row) {
-    std::transform(rows[row], rows[row] + rows.width(), to.at(tokens.first + row), [](float x) { return T(x); });
-  }
+  for (int row = 0; row < tokens.count; ++row) copy_packs(rows[row], rows.width(), to.at(tokens.first + row));
 }
 
 // Turns a query's scores into probabilities. Returns the base-2 logarithm of their denominator.

@@ -114,11 +114,8 @@ struct FlagNonFinite {
   int* flag;
 
   KERF_HOST_DEVICE void operator()(int64_t pack, int /*column*/) const {
-    const Pack read = load(values + pack * kPack);
-    bool is_finite = true;
-#pragma unroll
-    for (int lane = 0; lane < kPack; ++lane) is_finite &= std::isfinite(read[lane]);
-    if (!is_finite) *flag = 1;  // whoever writes, writes the same
+    // Zero times a value is NaN unless it is finite.
+    if (std::isnan(sum_of_lanes(0 * load(values + pack * kPack)))) *flag = 1;  // whoever writes, writes the same
   }
 };
 
