@@ -31,8 +31,12 @@ TEST(CctNetwork, ItsEncoderStartsADeepLabV3) {
   save_safetensors(run / "best.safetensors", trained.to_file());
 
   const Model deeplab = three_class_model("deeplabv3");
-  load_pretrained(deeplab, run.path());
-  EXPECT_EQ(to_doubles(deeplab.parameters().find("backbone.layer4.1.bn2.bias")->values()), to_doubles(last.values()));
+  const NamedTensors given = pretrained_weights(deeplab, run.path());
+  EXPECT_EQ(to_doubles(given.at("backbone.layer4.1.bn2.bias")), to_doubles(last.values()));
+
+  save_safetensors(run / "best.safetensors", three_class_model("pspnet").to_file());
+  EXPECT_THAT(error_of([&] { pretrained_weights(deeplab, run.path()); }), testing::HasSubstr("ends at stride 8"));
+  EXPECT_FALSE(pretrained_weights(three_class_model("pspnet"), run.path()).empty());
 }
 
 TEST(CctNetwork, TakesItsAuthorsNames) {

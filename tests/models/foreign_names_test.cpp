@@ -54,7 +54,7 @@ TEST_P(ForeignNames, GiveTheLibrarysResults) {
   const TemporaryFolder folder;
   save_safetensors(folder / "model.safetensors", {seeded_tensors(lines)});
   const Model model(spec, {Device::cpu, DType::f32});
-  load_pretrained(model, folder.path());
+  model.parameters().initialize(0, pretrained_weights(model, folder.path()));
 
   const Tensor images = seeded::images(1, {64, 96}, kSeed, {Device::cpu, DType::f32});
   const Tensor output = kind == "logits" ? model.network()(images).main.resized().value() : features_of(model, images);

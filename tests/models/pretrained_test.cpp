@@ -48,7 +48,7 @@ class Pretrained : public HubTest {
   /// Returns what was printed, or else the error.
   std::string load(const std::string& source) {
     testing::internal::CaptureStderr();
-    const std::string error = error_of([&] { load_pretrained(model, source); });
+    const std::string error = error_of([&] { given = pretrained_weights(model, source); });
     const std::string printed = testing::internal::GetCapturedStderr();
     return error == "no error" ? printed : "error: " + error;
   }
@@ -56,11 +56,12 @@ class Pretrained : public HubTest {
     save_safetensors(file, {tensors});
     return load(file);
   }
-  Doubles values(const char* name) const { return to_doubles(model.parameters().find(name)->values()); }
-  bool has(const char* name) const { return values(name) == to_doubles(state.at(name)); }
+  Doubles values(const char* name) const { return to_doubles(given.at(name)); }
+  bool has(const char* name) const { return given.contains(name) && values(name) == to_doubles(state.at(name)); }
 
   NamedTensors state = marked_state(small_unet());
   Model model{small_unet(), kOnCpu};
+  NamedTensors given;
   std::string file = home / "weights.pth";  // the name says nothing of the format
 };
 
@@ -106,7 +107,7 @@ TEST_F(Pretrained, OtherClassesResetOnlyTheClassifier) {
   EXPECT_THAT(load(marked_state(small_unet(5))),
               AllOf(HasSubstr("loaded 150"), HasSubstr("had 5 classes, and now has 2")));
   EXPECT_TRUE(has(kStem) && has(kDecoder));
-  EXPECT_THAT(values(kClassifier), testing::Each(0));
+  EXPECT_FALSE(given.contains(kClassifier));
 }
 
 TEST_F(Pretrained, OtherChannelsAdaptTheFirstLayer) {
@@ -123,7 +124,7 @@ TEST_F(Pretrained, OtherChannelsAdaptTheFirstLayer) {
   EXPECT_THAT(adapted(4), ElementsAre(3, 6, 12, 3));
 }
 
-TEST_F(Pretrained, WeightsThatDoNotFitStopAndChangeNothing) {
+TEST_F(Pretrained, WeightsThatDoNotFitAreRefused) {
   const auto failure_with = [&](const std::string& name, const Tensor& tensor) {
     NamedTensors tensors = state;
     tensors[name] = tensor;
@@ -135,7 +136,6 @@ TEST_F(Pretrained, WeightsThatDoNotFitStopAndChangeNothing) {
   EXPECT_THAT(failure_with(kDeep, Tensor::from(std::vector<float>(512, NAN))), HasSubstr("NaN"));
   EXPECT_THAT(failure_with("encoder.layer1.2.conv1.weight", state[kDeep]), HasSubstr("larger one"));
   EXPECT_THAT(failure_with(kDecoder, {}), HasSubstr(file + "#encoder'"));
-  EXPECT_THAT(values(kStem), testing::Each(0));
   EXPECT_THAT(load(file + "#encoder"), HasSubstr("loaded 100"));
 }
 

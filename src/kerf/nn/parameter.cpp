@@ -59,10 +59,16 @@ Tensor Parameter::unpack(const Tensor& stored) const {
   return values;
 }
 
-void Parameter::pack(const Tensor& values, const Tensor& stored) const {
+void Parameter::require_fit(const Tensor& values) const {
   if (values.shape() != spec_.shape) {
     fail("{} should be {}, but is {}", name_, spec_.shape.text(), values.shape().text());
   }
+  require(values.dtype() == DType::f32 || values.dtype() == DType::bf16, "{} should be f32 or bf16, but is {}", name_,
+          name_of(values.dtype()));
+}
+
+void Parameter::pack(const Tensor& values, const Tensor& stored) const {
+  require_fit(values);
   dispatch_float(values.dtype(), [&]<class T>() {
     for_each_element([from = values.span<T>().data(), to = stored.data<float>()](int64_t index, int64_t stored_index) {
       to[stored_index] = from[index];
@@ -78,10 +84,10 @@ void Parameter::assign(const Tensor& values) const {
   if (var_.value().dtype() != DType::f32) kernels::scale_into({var_.value()}, master_);
 }
 
-void Parameter::draw(Random random, const Tensor& stored) const {
-  const Tensor values = Tensor::empty(spec_.shape, DType::f32);
+Tensor Parameter::draw(Random random) const {
+  Tensor values = Tensor::empty(spec_.shape, DType::f32);
   for (float& value : values.span<float>()) value = spec_.init(random);
-  pack(values, stored);
+  return values;
 }
 
 }  // namespace kerf::nn

@@ -58,9 +58,10 @@ class Parameter {
   template <class Visit>
   void for_each_element(Visit visit) const;
   Tensor unpack(const Tensor& stored) const;
-  // These two write into zeroed f32 on the CPU.
+  void require_fit(const Tensor& values) const;
+  /// Into zeroed f32 on the CPU.
   void pack(const Tensor& values, const Tensor& stored) const;
-  void draw(Random random, const Tensor& stored) const;
+  Tensor draw(Random random) const;
 
   std::string name_;
   ParameterSpec spec_;

@@ -43,9 +43,10 @@ void ParameterStore::allocate(Device device, DType dtype) {
   }
 }
 
-void ParameterStore::initialize(uint64_t seed) const {
-  fill({arenas_.weights, arenas_.buffers}, [&](const Parameter& parameter, const Tensor& stored) {
-    parameter.draw(Random(seed).fork(parameter.name()), stored);
+void ParameterStore::initialize(uint64_t seed, const NamedTensors& given) const {
+  fill({arenas_.weights, arenas_.buffers}, [&](const Parameter& parameter) {
+    const auto found = given.find(parameter.name());
+    return found != given.end() ? found->second : parameter.draw(Random(seed).fork(parameter.name()));
   });
   refresh_bf16_weights();
 }
@@ -126,15 +127,16 @@ NamedTensors ParameterStore::unpack(const ArenaValues& values, const std::string
 }
 
 void ParameterStore::pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix) const {
-  fill(values, [&](const Parameter& parameter, const Tensor& stored) {
+  for (const Parameter& parameter : parameters_) {
+    if (!values.arena_of(parameter)) continue;
     const auto found = tensors.find(prefix + parameter.name());
     require(found != tensors.end(), "{}{} is missing", prefix, parameter.name());
-    parameter.pack(found->second, stored);
-  });
+    parameter.require_fit(found->second);
+  }
+  fill(values, [&](const Parameter& parameter) { return tensors.at(prefix + parameter.name()); });
 }
 
-void ParameterStore::fill(const ArenaValues& values,
-                          const std::function<void(const Parameter&, const Tensor&)>& write) const {
+void ParameterStore::fill(const ArenaValues& values, const std::function<Tensor(const Parameter&)>& tensor_of) const {
   const auto on_host = [](const Tensor& arena) {
     return !arena || arena.device() == Device::cpu ? arena : Tensor::empty(arena.shape(), DType::f32);
   };
@@ -144,7 +146,7 @@ void ParameterStore::fill(const ArenaValues& values,
     const Tensor& arena = host.arena_of(parameter);
     if (!arena) return;
     arena.slice(parameter.offset_, length_of(parameter)).fill_bytes(0);
-    write(parameter, part_of(arena, parameter));
+    parameter.pack(tensor_of(parameter), part_of(arena, parameter));
   });
   if (values.weights.device() == Device::cpu) return;
   values.weights.copy_from(host.weights);

@@ -58,8 +58,8 @@ class ParameterStore {
 
   /// Gives memory, at zero, to what has been declared since the last call.
   void allocate(Device device, DType dtype);
-  /// Draws every parameter's starting values. They depend on the seed and the parameter's name alone.
-  void initialize(uint64_t seed) const;
+  /// Draws the starting values that are not `given`. They depend on the seed and the parameter's name alone.
+  void initialize(uint64_t seed, const NamedTensors& given = {}) const;
   /// Gives a gradient to each parameter, except those whose name starts with `frozen_prefix`.
   void enable_gradients(const std::optional<std::string>& frozen_prefix = std::nullopt);
 
@@ -80,7 +80,7 @@ class ParameterStore {
   NamedTensors state(const std::string& prefix = "") const {
     return unpack({arenas_.weights, arenas_.buffers}, prefix);
   }
-  /// The inverse. A missing or misshapen tensor is an error.
+  /// The inverse. A missing or misshapen tensor is an error, and then nothing is changed.
   void load_state(const NamedTensors& state, const std::string& prefix = "") const;
 
   /// The same two for other tensors that lie like the arenas, with `prefix` before each name.
@@ -94,8 +94,8 @@ class ParameterStore {
   Mode& mode() { return mode_; }
 
  private:
-  /// Fills `values` through write(parameter, its zeroed part on the CPU), on all cores.
-  void fill(const ArenaValues& values, const std::function<void(const Parameter&, const Tensor&)>& write) const;
+  /// Packs tensor_of(parameter) into `values`, on all cores.
+  void fill(const ArenaValues& values, const std::function<Tensor(const Parameter&)>& tensor_of) const;
 
   std::deque<Parameter> parameters_;  // layers hold references into it
   int64_t weight_length_ = 0;

@@ -60,11 +60,9 @@ Learner::Learner(const Plan& plan, TrainingBatches& batches, Compute compute)
       trainer(model, *method, plan.optimizer, plan.recipe.seed) {}
 
 void Learner::set_starting_weights(const Plan& plan) const {
-  model.parameters().initialize(plan.recipe.seed);
-  if (const auto& bias = plan.network.classifier_bias) {
-    model.parameters().find(*bias)->assign(Tensor::from(plan.prior_logits));
-  }
-  load_pretrained(model, plan.recipe.weights);
+  NamedTensors given = pretrained_weights(model, plan.recipe.weights);
+  if (const auto& bias = plan.network.classifier_bias) given.try_emplace(*bias, Tensor::from(plan.prior_logits));
+  model.parameters().initialize(plan.recipe.seed, given);
 }
 
 }  // namespace kerf

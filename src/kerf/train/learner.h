@@ -18,7 +18,7 @@ struct Learner {
   /// The batches must outlive it.
   Learner(const Plan& plan, TrainingBatches& batches, Compute compute);
 
-  /// Random ones, with the classifier at the classes' frequencies, and over them whatever the recipe's weights have.
+  /// What the recipe's weights have. The rest is random, with the classifier at the classes' frequencies.
   void set_starting_weights(const Plan& plan) const;
 
   Model model;

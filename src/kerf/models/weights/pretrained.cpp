@@ -20,7 +20,7 @@ using Part = std::map<std::string, const nn::Parameter*, std::less<>>;
 
 /// What a file has for a model.
 struct Match {
-  std::vector<std::pair<const nn::Parameter*, Tensor>> values;
+  NamedTensors values;  ///< by the model's names
   bool has_decoder = false;
   int64_t classes = 0;  ///< in the file, as are the channels
   int64_t channels = 0;
@@ -85,9 +85,13 @@ Tensor to_finite_floats(const Tensor& tensor, const std::string& name) {
   const DType dtype = tensor.dtype();
   require(dtype == DType::f32 || dtype == DType::bf16 || dtype == DType::f64, "{} holds {}, not real numbers", name,
           name_of(dtype));
-  const Tensor floats = Tensor::empty(tensor.shape(), DType::f32);
-  dispatch<float, bf16, double>(dtype, [&]<class T>() { std::ranges::copy(tensor.span<T>(), floats.data<float>()); });
-  require(std::ranges::all_of(floats.span<float>(), [](float value) { return std::isfinite(value); }),
+  Tensor floats = tensor;
+  if (dtype != DType::f32) {
+    floats = Tensor::empty(tensor.shape(), DType::f32);
+    dispatch<bf16, double>(dtype, [&]<class T>() { std::ranges::copy(tensor.span<T>(), floats.data<float>()); });
+  }
+  // Counting never stops early, and so becomes vector instructions.
+  require(std::ranges::count_if(floats.span<float>(), [](float value) { return !std::isfinite(value); }) == 0,
           "{} holds NaN or infinity", name);
   return floats;
 }
@@ -200,10 +204,10 @@ class Matcher {
     const bool may_be_classifier =
         wanted[0] == model_.spec().class_count() && (decoder_.empty() || decoder_.contains(parameter.name()));
     if (tensor.shape() == wanted) {
-      match_.values.emplace_back(&parameter, tensor);
+      match_.values[parameter.name()] = tensor;
     } else if (is_first_layer && differs_only_on(1, tensor.shape(), wanted)) {
       match_.channels = tensor.shape()[1];
-      match_.values.emplace_back(&parameter, adapt_filter(tensor, wanted[1]));
+      match_.values[parameter.name()] = adapt_filter(tensor, wanted[1]);
     } else if (may_be_classifier && differs_only_on(0, tensor.shape(), wanted)) {
       match_.classes = tensor.shape()[0];
       match_.untouched.push_back(parameter.name());
@@ -228,6 +232,8 @@ Match match_weights(const Model& model, const Weights& weights) {
     if (weights.spec) {
       require(weights.spec->encoder == spec.encoder, "it was trained on another encoder. Give --encoder {}",
               weights.spec->encoder);
+      require(weights.spec->architecture != "pspnet" || spec.architecture == "pspnet",
+              "it is a pspnet, whose encoder ends at stride 8. Start from a run of any other --model");
     }
     return Matcher(model, weights).run();
   } catch (const Error& error) {
@@ -235,9 +241,7 @@ Match match_weights(const Model& model, const Weights& weights) {
   }
 }
 
-void assign_and_report(const Model& model, const Match& match, const std::string& origin) {
-  for (const auto& [parameter, values] : match.values) parameter->assign(values);
-
+void report_match(const Model& model, const Match& match, const std::string& origin) {
   const ModelSpec& spec = model.spec();
   note("loaded {} of the model's {} tensors from {}{}", match.values.size(),
        match.values.size() + match.untouched.size(), origin, match.has_decoder ? "" : ": the encoder");
@@ -251,10 +255,12 @@ void assign_and_report(const Model& model, const Match& match, const std::string
 
 }  // namespace
 
-void load_pretrained(const Model& model, const std::string& source) {
-  if (source == "none") return;
+NamedTensors pretrained_weights(const Model& model, const std::string& source) {
+  if (source == "none") return {};
   const Weights weights = read_weights(source, model.spec());
-  assign_and_report(model, match_weights(model, weights), weights.origin);
+  Match match = match_weights(model, weights);
+  report_match(model, match, weights.origin);
+  return std::move(match.values);
 }
 
 Model load_trained(ModelSpec spec, const std::string& source, Compute compute) {
@@ -274,7 +280,8 @@ Model load_trained(ModelSpec spec, const std::string& source, Compute compute) {
   require(match.channels == spec.channels(),
           "{} takes images of {} channel(s), not {}. Give a mean and a deviation for each", weights.origin,
           match.channels, spec.channels());
-  assign_and_report(model, match, weights.origin);
+  model.parameters().initialize(0, match.values);
+  report_match(model, match, weights.origin);
   return model;
 }
 

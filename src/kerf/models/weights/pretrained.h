@@ -7,13 +7,13 @@
 
 namespace kerf {
 
-/// For training: overwrites the initialised parameters with what `source` has for the whole model, or for its encoder
-/// alone, and prints what was taken and what was not. The classifier stays as it is if the class count differs, and
-/// the first layer is adapted to the channels. Weights that do not fit are an error, and then nothing is changed.
+/// For training: what `source` has for the whole model, or for its encoder alone, as ParameterStore::initialize takes
+/// it. It prints what was taken and what was not. The classifier is left out if the class count differs, and the first
+/// layer is adapted to the channels. Weights that do not fit are an error.
 ///
 /// `source` is imagenet, coco, none, a file, a run, a URL or hf:OWNER/NAME. With #PREFIX after it, only the tensors
 /// whose names start so are considered.
-void load_pretrained(const Model& model, const std::string& source);
+NamedTensors pretrained_weights(const Model& model, const std::string& source);
 
 /// For scoring and predicting with a model that was trained elsewhere: all of it must be there, exactly as `spec`
 /// describes it. If `spec` has no classes, they are counted in the weights and named by number.

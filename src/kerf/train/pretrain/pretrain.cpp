@@ -30,9 +30,8 @@ std::unique_ptr<Method> make_contrastive_method(const PretrainRecipe& recipe, co
 }
 
 void set_first_weights(const PretrainRecipe& recipe, const Model& model) {
-  model.parameters().initialize(recipe.seed);
-  if (recipe.method == Pretraining::simclr) silence_residual_branches(model);
-  load_pretrained(model, recipe.weights);
+  model.parameters().initialize(recipe.seed, pretrained_weights(model, recipe.weights));
+  if (recipe.method == Pretraining::simclr && recipe.weights == "none") silence_residual_branches(model);
 }
 
 /// Three images for the report, each view beside its partner.
@@ -93,8 +92,7 @@ void add_probe(TrainSummary& summary, const Probe& probe, const PretrainRecipe& 
   const TensorFile saved = load_safetensors(folder.best());
   const Model model(*spec_in(saved.metadata, folder.best()), summary.compute);
   // Not silenced, as that would flatter SimCLR with a shallower network to beat.
-  model.parameters().initialize(recipe.seed);
-  load_pretrained(model, recipe.weights);
+  model.parameters().initialize(recipe.seed, pretrained_weights(model, recipe.weights));
   const double before = probe.accuracy(model, *recipe.crop);
   model.parameters().load_state(saved.tensors);
   const double after = probe.accuracy(model, *recipe.crop);
