@@ -19,6 +19,12 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+Tensor decode_runs(std::string_view text, Size size, RunOrder order = RunOrder::columns) {
+  Tensor mask = Tensor::zeros({size.height, size.width, 1}, DType::u8);
+  paint_runs(parse_runs(text), order, mask, 0, 1);
+  return mask;
+}
+
 TEST(RunLength, CountsFromOneAlongColumns) {
   EXPECT_THAT(decode_runs("2 3", {3, 4}).to_vector<uint8_t>(), ElementsAre(0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0));
   EXPECT_THAT(decode_runs("2 3", {3, 4}, RunOrder::rows).slice(0, 1).to_vector<uint8_t>(), ElementsAre(0, 1, 1, 1));

@@ -21,7 +21,7 @@ std::vector<kerf::Point> corners_of(std::string_view text) {
 using Parser = void (*)(std::string_view);
 constexpr Parser kParsers[] = {
     [](std::string_view text) { kerf::parse_csv(text); },
-    [](std::string_view text) { kerf::decode_runs(text, kSize); },
+    [](std::string_view text) { paint(kerf::parse_runs(text)); },
     [](std::string_view text) { paint(kerf::runs_of_counts(kerf::unpack_counts(text), kSize)); },
     [](std::string_view text) { paint(kerf::fill_coco_polygon(corners_of(text), kSize)); },
     [](std::string_view text) { paint(kerf::fill_labelme_polygon(corners_of(text), kSize)); },

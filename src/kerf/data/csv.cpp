@@ -13,8 +13,7 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::string_view kFormulaStarts = "=+-@\t\r'";
 
-/// The separator that the most lines hold outside quotes. A title or a decimal comma cannot outvote the header and
-/// rows.
+/// The separator that the most lines hold outside quotes. A title or a decimal comma cannot outvote the rest.
 char find_separator(std::string_view text) {
   std::array<int, kSeparators.size()> lines{};
   std::array<bool, kSeparators.size()> in_line{};

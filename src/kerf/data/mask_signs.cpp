@@ -48,8 +48,7 @@ uintmax_t listed_bytes(const FoundFile& file) {
   return unknown ? 0 : bytes;
 }
 
-/// A second photograph, such as a_back.png, is stored as the first is. A mask is lossless beside a JPEG, or far
-/// smaller.
+/// A second photograph, such as a_back.png, is stored like the first. A mask is lossless beside a JPEG, or far smaller.
 bool is_stored_like_a_mask_of(const FoundFile& file, const FoundFile& image) {
   constexpr int kLeastBytesPerMaskByte = 8;
   if (mask_rank(file.name) == 0) return false;

@@ -8,8 +8,7 @@
 
 namespace kerf {
 
-/// Decoded tensors, as many as fit. First come, first kept: epochs visit samples at random, so no other rule does
-/// better.
+/// Decoded tensors, as many as fit. First come, first kept: epochs visit samples at random, so no rule does better.
 class PixelCache {
  public:
   explicit PixelCache(size_t bytes) : free_bytes_(bytes) {}

@@ -101,12 +101,6 @@ std::vector<Run> unite_runs(std::vector<Run> runs) {
   return united;
 }
 
-Tensor decode_runs(std::string_view text, Size size, RunOrder order) {
-  Tensor mask = Tensor::zeros({size.height, size.width, 1}, DType::u8);
-  paint_runs(parse_runs(text), order, mask, 0, 1);
-  return mask;
-}
-
 std::string encode_runs(const Tensor& mask, int channel, uint8_t value, RunOrder order) {
   std::string text;
   for (const Run& run : find_runs(mask, channel, value, order)) {

@@ -65,9 +65,6 @@ std::vector<Run> find_runs(const Tensor& mask, int channel, uint8_t value, RunOr
 /// The same pixels as ascending runs that neither touch nor overlap.
 std::vector<Run> unite_runs(std::vector<Run> runs);
 
-/// A u8 [H, W, 1] mask of 0 and 1.
-Tensor decode_runs(std::string_view text, Size size, RunOrder order = RunOrder::columns);
-
 /// The pixels that equal `value` in one channel of a u8 [H, W, channels] mask on the CPU; "" if there are none.
 std::string encode_runs(const Tensor& mask, int channel = 0, uint8_t value = 1, RunOrder order = RunOrder::columns);
 

@@ -14,8 +14,7 @@ struct Evaluation;
 /// Scores the run's best model on the validation images of `data`, if there are any, and writes the page.
 void write_report(const fs::path& run, const Dataset& data, Compute compute);
 
-/// The page of a run that has no scores: `remark`, the curves of metrics.csv, any table, any augmented samples, and
-/// config.toml.
+/// The page of a run that has no scores: `remark`, the curves of metrics.csv, any table and samples, and config.toml.
 void write_report_without_scores(const fs::path& run, std::string_view remark, const Table& table = {});
 
 /// The page of the trial's one run, from an evaluation with the model's own classes.

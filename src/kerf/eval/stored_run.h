@@ -17,8 +17,7 @@ struct StoredRun {
   fs::path training_config() const;
   /// All that made a run, in TOML: those settings, and a table for each time that it was adapted.
   std::string settings_text() const;
-  /// The run or model file that this one was adapted from, or else nothing. One that is no longer in its place gets a
-  /// warning.
+  /// The run or model file that this one was adapted from, or else nothing. One that has left its place gets a warning.
   fs::path find_source() const;
 
   fs::path name;  ///< as given

@@ -19,8 +19,7 @@ struct TileSpan {
 constexpr int kSmallestTile = 64;
 constexpr int kDefaultTile = 1024;
 
-/// Tiles of about `side` pixels that overlap by at least a quarter, for a network that first divides each side by
-/// `shrink`.
+/// Tiles of about `side` pixels that overlap by at least a quarter, for a network that divides sides by `shrink`.
 std::vector<TileSpan> tile_spans(int length, int side, int shrink = 1);
 /// [1, h, w, C] from one image on the CPU.
 Tensor cut_tile(const Tensor& image, const TileSpan& rows, const TileSpan& columns);

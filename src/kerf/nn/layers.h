@@ -1,5 +1,4 @@
-// The layers of a convolutional network. A layer declares its parameters when it is built, and is called like a
-// function.
+// The layers of a convolutional network. Each declares its parameters when it is built, and is called like a function.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,4 @@
-// Deciding, once for a whole set, what the values in its masks mean. Where two readings differ, it stops and names
-// both.
+// Deciding, once for a whole set, what its masks' values mean. Where two readings differ, it stops and names both.
 #pragma once
 
 #include <span>

@@ -17,8 +17,7 @@ enum class Overlaps { refuse, smaller_on_top };
 /// Turns the regions of one set into labels. With one label a pixel, class 0 is the background.
 class RegionClasses {
  public:
-  /// `labels` are all that the set has, in class order. `options.multilabel` must be set; the classes are written
-  /// there.
+  /// `labels` are all that the set has, in class order. `options` must have `multilabel`, and gets the classes.
   RegionClasses(const std::vector<std::string>& labels, Overlaps overlaps, DataOptions& options);
 
   struct Painting {

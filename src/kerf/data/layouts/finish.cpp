@@ -35,8 +35,7 @@ std::string split_hinted_at(const fs::path& file, const std::set<fs::path>& shar
   return "";
 }
 
-/// "testA" or "ISIC_Test_Input" is a split if that gives the set a training split and another. "test tubes" alone is
-/// not.
+/// "testA" or "ISIC_Test_Input" is a split if the set then has a training split and another. "test tubes" alone is not.
 void take_hinted_splits(Reading& reading) {
   if (reading.entries.empty()) return;
   const auto [first, last] = std::ranges::minmax_element(reading.entries, {}, &Entry::name);

@@ -1,11 +1,11 @@
-// Cross-entropy plus Dice, in one pass forward and one backward. Labels lie as tensor/labels.h says.
+// Cross-entropy plus Dice, in one pass each way, and a second forward one for the Dice of a softmax.
 //
 //   one label a pixel   p = softmax(logits)   the mean of -ln p[label], each pixel weighted by its class
 //   several a pixel     p = sigmoid(logits)   the mean binary cross-entropy, each positive weighted by its class
 //   Dice                the mean over classes of 1 - 2 sum(p y) / (sum(p) + sum(y)), summed over the whole batch;
 //                       a class that is absent from the batch adds nothing, but counts in the mean
 //
-// Void pixels count nowhere. If all are void, the loss and its gradient are 0.
+// Labels lie as tensor/labels.h says. Void pixels count nowhere. If all are void, the loss and its gradient are 0.
 #pragma once
 
 #include "kerf/kernels/launch/sink.h"

@@ -1,6 +1,5 @@
 // Weight files from the network, kept in the Hugging Face cache, in the layout and under the environment variables of
-// huggingface_hub, so that each finds what the other has fetched. A file appears there whole and checked, or not at
-// all.
+// huggingface_hub, so that each finds what the other has fetched. Only whole and checked files appear there.
 #pragma once
 
 #include <array>

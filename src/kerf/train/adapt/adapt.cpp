@@ -45,8 +45,7 @@ class Adapter {
     }
   }
 
-  /// AdaBN is one pass that learns nothing, so it needs neither the loop nor a checkpoint. To resume it is to repeat
-  /// it.
+  /// AdaBN is one pass that learns nothing, so it needs no loop and no checkpoint. To resume it is to repeat it.
   TrainSummary by_statistics() {
     require(!run_.stored_settings() || read_file(folder_.config()) == settings_text(),
             "{} was started with other settings. Choose another --out, or use --overwrite", run_.out);

@@ -1,5 +1,4 @@
-// A model's own answers on new images, as labels: kept where it is sure, by the entropy of its probabilities, and void
-// elsewhere.
+// A model's own answers on new images, as labels: kept where their entropy is low, and void elsewhere.
 #pragma once
 
 #include <optional>

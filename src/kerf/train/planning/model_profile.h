@@ -1,5 +1,4 @@
-// What a model costs and how it is built, read from its operations. No clock has a part in it, so a plan may depend on
-// it.
+// What a model costs and how it is built, read from its operations. It uses no clock, so a plan may depend on it.
 #pragma once
 
 #include "kerf/models/model_spec.h"
