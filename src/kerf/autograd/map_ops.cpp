@@ -1,11 +1,14 @@
 #include "kerf/autograd/map_ops.h"
 
+#include <algorithm>
+
 #include "kerf/autograd/ops.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/elementwise/broadcast.h"
 #include "kerf/kernels/elementwise/elementwise.h"
 #include "kerf/kernels/resample/average_pool.h"
+#include "kerf/kernels/resample/resize_sum.h"
 
 namespace kerf {
 
@@ -46,6 +49,20 @@ Var average_pool(const Var& x, int bins) {
   const Tensor y = x.new_tensor(Nhwc{x.nhwc().n, bins, bins, x.nhwc().c});
   kernels::average_pool(x.value(), y);
   return record({"average_pool", bins}, y, {x}, kernels::average_pool_backward);
+}
+
+Var resize_sum(const std::array<Var, 4>& levels, Size size, Interpolation interpolation) {
+  const Nhwc shape{levels[0].nhwc().n, size.height, size.width, levels[0].nhwc().c};
+  std::array<Tensor, 4> values;
+  std::ranges::transform(levels, values.begin(), [&](const Var& level) {
+    require(level.nhwc().n == shape.n && level.nhwc().c == shape.c, "resize_sum: the batches or channels differ");
+    return level.value();
+  });
+  const Tensor y = levels[0].new_tensor(shape);
+  kernels::resize_sum(values, interpolation, y);
+  return Tape::record("resize_sum", y, levels, [interpolation](const Tensor& dy, std::span<const GradSink> sinks) {
+    for (const GradSink& sink : sinks) kernels::resize_backward(dy, interpolation, sink);
+  });
 }
 
 Var place(const Var& x, const Frame& frame) {

@@ -1,10 +1,13 @@
 // Differentiable operations on feature maps that have no weights.
 #pragma once
 
+#include <array>
+
 #include "kerf/autograd/var.h"
 #include "kerf/kernels/elementwise/activation.h"
 #include "kerf/kernels/elementwise/dropout.h"
 #include "kerf/kernels/resample/place.h"
+#include "kerf/kernels/resample/resize.h"
 
 namespace kerf {
 
@@ -18,6 +21,9 @@ Var scale_channels(const Var& x, const Var& factors);
 
 /// The mean of each of bins x bins parts of a map: see kernels/resample/average_pool.h.
 Var average_pool(const Var& x, int bins);
+
+/// Resizes the levels of a pyramid to `size`, and adds them. They have the same channels.
+Var resize_sum(const std::array<Var, 4>& levels, Size size, Interpolation interpolation);
 
 struct Frame {
   MapSize size;

@@ -1,5 +1,6 @@
 #include "kerf/autograd/conv_ops.h"
 #include "kerf/autograd/fusion.h"
+#include "kerf/autograd/map_ops.h"
 #include "kerf/base/error.h"
 #include "kerf/kernels/conv/conv.h"
 #include "kerf/nn/layers.h"
@@ -19,6 +20,21 @@ Var ConvNorm::on_joined(const std::vector<Var>& maps, MapSize size) const {
   const Var skip = maps.size() > 1 ? maps.back() : Var();
   if (norm_.can_be_folded()) return run_folded_doubling(small.value(), skip.value());
   return norm_(doubled_conv2d(small, skip, {conv_.weight_->master(), conv_.weight_->var().gradient()}));
+}
+
+// The convolution commutes with the resizing, so each level meets its part of the filters while it is still small.
+Var ConvNorm::on_pyramid(const std::array<Var, 4>& levels, MapSize size) const {
+  if (!may_fuse()) return (*this)(resize_concat({levels.begin(), levels.end()}, size, Interpolation::bilinear));
+  const Parameter& weights = *conv_.weight_;
+  std::array<Var, 4> terms;
+  for (int i = 0, first = 0; i < std::ssize(levels); first += levels[i++].nhwc().c) {
+    const Frame part{.size = {1, 1}, .channels = levels[i].nhwc().c, .placement = {.channel = -first}};
+    // Filters have the maps' type, but an f32 gradient.
+    const Var filters(place(weights.var().value(), part).value(),
+                      place({weights.master(), weights.var().gradient()}, part).gradient());
+    terms[i] = conv2d(levels[i], filters, {}, {});
+  }
+  return norm_(resize_sum(terms, size, Interpolation::bilinear));
 }
 
 Folded<> ConvNorm::fold(DType dtype) const {

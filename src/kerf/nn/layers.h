@@ -1,6 +1,7 @@
 // The layers of a convolutional network. Each declares its parameters when it is built, and is called like a function.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "kerf/autograd/ops.h"
@@ -99,6 +100,8 @@ class ConvNorm {
   Var operator()(const Var& x, const Var& residual = {}) const;
   /// The same on several maps, each brought to `size` by taking the nearest pixel, with their channels joined in order.
   Var on_joined(const std::vector<Var>& maps, MapSize size) const;
+  /// Likewise for an unpadded 1x1 convolution without a bias, on the levels of a pyramid, resized bilinearly.
+  Var on_pyramid(const std::array<Var, 4>& levels, MapSize size) const;
 
  private:
   Folded<> fold(DType dtype) const;

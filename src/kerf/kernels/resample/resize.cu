@@ -3,6 +3,7 @@
 #include "kerf/kernels/launch/sum_images.cuh"
 #include "kerf/kernels/resample/resize.h"
 #include "kerf/kernels/resample/resize_axis.h"
+#include "kerf/kernels/resample/resize_sum.h"
 
 namespace kerf::kernels {
 namespace {
@@ -21,14 +22,11 @@ struct Resizing {
 };
 
 template <class T>
-struct Resize {
+struct Resized {
   const T* x;
-  T* y;
   Resizing resizing;
-  PixelGrid outputs;
 
-  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
-    const PixelIndex at = outputs[pixel];
+  KERF_HOST_DEVICE Pack operator()(PixelIndex at, int pack) const {
     const ResizeAxis::Taps rows = resizing.down.taps(at.y);
     const ResizeAxis::Taps columns = resizing.across.taps(at.x);
     const auto read = [&](int row, int column) {
@@ -37,12 +35,24 @@ struct Resize {
     const auto blend_row = [&](int row) {
       return (1 - columns.weight) * read(row, columns.first) + columns.weight * read(row, columns.second);
     };
-    T* to = y + pixel * resizing.output.c + pack * kPack;
-    if (resizing.down.blends() || resizing.across.blends()) {
-      store(to, (1 - rows.weight) * blend_row(rows.first) + rows.weight * blend_row(rows.second));
-    } else {
-      store(to, read(rows.first, columns.first));
-    }
+    if (!resizing.down.blends() && !resizing.across.blends()) return read(rows.first, columns.first);
+    return (1 - rows.weight) * blend_row(rows.first) + rows.weight * blend_row(rows.second);
+  }
+};
+
+/// Stores the sum of so many resized maps.
+template <class T, int Count>
+struct Resize {
+  Resized<T> maps[Count];
+  T* y;
+  PixelGrid outputs;
+
+  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
+    const PixelIndex at = outputs[pixel];
+    Pack sum = maps[0](at, pack);
+#pragma unroll
+    for (int i = 1; i < Count; ++i) sum = sum + maps[i](at, pack);
+    store(y + pixel * maps[0].resizing.output.c + pack * kPack, sum);
   }
 };
 
@@ -102,7 +112,15 @@ void resize(const Tensor& x, Interpolation interpolation, const Tensor& y, int f
   const Resizing resizing(x, y, interpolation);
   dispatch_float(x.dtype(), [&]<class T>() {
     for_each(x.device(), {resizing.output.pixels(), Grid::of_packs(x).columns},
-             Resize<T>{x.data<T>(), y.data<T>() + first_channel, resizing, PixelGrid(resizing.output.size())});
+             Resize<T, 1>{{{x.data<T>(), resizing}}, y.data<T>() + first_channel, PixelGrid(resizing.output.size())});
+  });
+}
+
+void resize_sum(const std::array<Tensor, 4>& levels, Interpolation interpolation, const Tensor& y) {
+  dispatch_float(y.dtype(), [&]<class T>() {
+    const auto level = [&](int i) { return Resized<T>{levels[i].data<T>(), {levels[i], y, interpolation}}; };
+    for_each(y.device(), Grid::of_packs(y),
+             Resize<T, 4>{{level(0), level(1), level(2), level(3)}, y.data<T>(), PixelGrid(y.nhwc().size())});
   });
 }
 

@@ -30,9 +30,9 @@ class SegFormer : public Network {
 
   Logits operator()(const Var& images) const override {
     const std::array<Var, 4> levels = pyramid_of((*encoder_)(images));
-    std::vector<Var> coarsest_first;
-    for (int level = 3; level >= 0; --level) coarsest_first.push_back(projections_[level](levels[level]));
-    const Var fused = fuse_(resize_concat(coarsest_first, levels[0].size(), Interpolation::bilinear));
+    std::array<Var, 4> coarsest_first;
+    for (int level = 3; level >= 0; --level) coarsest_first[3 - level] = projections_[level](levels[level]);
+    const Var fused = fuse_.on_pyramid(coarsest_first, levels[0].size());
     return {.main = {classify_(dropout_(fused)), images.size(), Interpolation::bilinear}, .features = fused};
   }
 
