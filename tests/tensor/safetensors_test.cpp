@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kerf/base/error.h"
 #include "kerf/base/random.h"
 
 #include "support/damage.h"
@@ -59,6 +60,16 @@ TEST(Safetensors, WritesThePublishedLayout) {
   EXPECT_EQ(read_file(folder / "a"), file_of(R"({"a":{"data_offsets":[4,7],"dtype":"U8","shape":[3]},)"
                                              R"("b":{"data_offsets":[0,4],"dtype":"F32","shape":[]}}       )",
                                              7));
+}
+
+TEST(Safetensors, ATensorThatCannotBeMadeLeavesTheOldFile) {
+  const TemporaryFolder folder;
+  write_file(folder / "a", "old");
+  LazyTensors tensors{{"a", Tensor::zeros({1 << 20}, DType::f32)}};
+  tensors.try_emplace("b", Shape{3}, DType::f32, []() -> Tensor { fail("no memory"); });
+  EXPECT_THAT(error_of([&] { save_safetensors(folder / "a", tensors, {}); }), testing::HasSubstr("/a: no memory"));
+  EXPECT_EQ(read_file(folder / "a"), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(Safetensors, AnyContentsReadBackTheSame) {

@@ -184,11 +184,11 @@ TEST_F(GpuSemi, AReplayedStepGivesTheBitsOfAResumedOne) {
     SemiRun unbroken(setup);
     SemiRun resumed(setup);
     for (int step = 0; step < last; ++step) unbroken.trainer.step(step);
-    resumed.trainer.load_state(unbroken.trainer.state());
+    resumed.trainer.load_state(make_all(unbroken.trainer.state()));
     unbroken.trainer.step(last);
     resumed.trainer.step(last);
     EXPECT_FALSE(unbroken.trainer.optimizer().has_diverged());
-    EXPECT_TRUE(has_same_bytes(resumed.trainer.state(), unbroken.trainer.state())) << to_text(method);
+    EXPECT_TRUE(has_same_bytes(make_all(resumed.trainer.state()), make_all(unbroken.trainer.state()))) << to_text(method);
   }
 }
 
@@ -213,7 +213,7 @@ TEST(Semi, U2plLearnsNothingOfPadding) {
   const auto loss_and_negatives = [](uint8_t masks) {
     SemiRun run({.method = SemiMethod::u2pl, .size = {32, 32}, .unlabelled_masks = masks});
     run.trainer.step(2);
-    const Doubles entered = to_doubles(run.trainer.state().at("banks.entered"));
+    const Doubles entered = to_doubles(make_all(run.trainer.state()).at("banks.entered"));
     return std::pair{run.trainer.take_loss_sum(), std::accumulate(entered.begin(), entered.end(), 0.0)};
   };
   const auto [loss, negatives] = loss_and_negatives(0);

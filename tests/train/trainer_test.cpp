@@ -104,7 +104,7 @@ TEST_F(GpuTrainer, AReplayedStepGivesTheBitsOfAResumedOne) {
   unbroken.model.parameters().initialize(1);
   unbroken.trainer.step(0);
   unbroken.trainer.step(1);
-  resumed.trainer.load_state(unbroken.trainer.state());
+  resumed.trainer.load_state(make_all(unbroken.trainer.state()));
   const std::vector<float> before = resumed.model.parameters().arenas().weights.to_vector<float>();
   unbroken.trainer.step(2);
   resumed.trainer.step(2);
@@ -161,9 +161,9 @@ TEST(Trainer, TrainsAMethodsOwnLayersAndKeepsThemOutOfTheModelFile) {
   WithAHead method(model);
   Trainer trainer(model, method, {.schedule = {.steps = kSteps}}, 0);
   model.parameters().initialize(1);
-  const std::vector<float> before = trainer.state().at("method.weight").to_vector<float>();
+  const std::vector<float> before = make_all(trainer.state()).at("method.weight").to_vector<float>();
   trainer.step(0);
-  EXPECT_NE(trainer.state().at("method.weight").to_vector<float>(), before);
+  EXPECT_NE(make_all(trainer.state()).at("method.weight").to_vector<float>(), before);
 
   const TemporaryFolder scratch;
   const RunFolder folder(scratch.path());

@@ -73,7 +73,7 @@ NamedTensors expect_three_steps(const std::string& method, const Model& model, T
   }
   EXPECT_TRUE(is_close(losses, pytorchs(method + ".losses"), 1e-4));
 
-  NamedTensors after = trainer.state();
+  NamedTensors after = make_all(trainer.state());
   std::vector<std::string> names = kWatched;
   names.emplace_back("encoder.layer3.0.bn1.running_var");
   for (const std::string& prefix : prefixes) {

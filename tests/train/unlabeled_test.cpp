@@ -103,7 +103,7 @@ TEST_F(GpuPretraining, AReplayedStepGivesTheBitsOfAResumedOne) {
     unbroken.start();
     unbroken.trainer.step(0);
     unbroken.trainer.step(1);
-    resumed.trainer.load_state(unbroken.trainer.state());
+    resumed.trainer.load_state(make_all(unbroken.trainer.state()));
     unbroken.trainer.step(2);
     resumed.trainer.step(2);
     for (const auto arena : {&nn::Arenas::weights, &nn::Arenas::buffers}) {

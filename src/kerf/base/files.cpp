@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "kerf/base/error.h"
@@ -17,13 +18,20 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-bool write_pieces(const fs::path& path, std::span<const std::string_view> pieces, bool durable) {
+void require_success(bool has_succeeded) {
+  if (!has_succeeded) fail("{}", std::strerror(errno));
+}
+
+void write_draft(const fs::path& path, const std::function<void(const AppendBytes&)>& write, bool durable) {
+  constexpr size_t kLargePiece = 1 << 20;
   const File file(std::fopen(path.c_str(), "wb"));
-  if (!file) return false;
-  for (const std::string_view piece : pieces) {
-    if (!piece.empty() && std::fwrite(piece.data(), piece.size(), 1, file.get()) != 1) return false;
-  }
-  return std::fflush(file.get()) == 0 && (!durable || fsync(fileno(file.get())) == 0);
+  require_success(file != nullptr);
+  write([&](std::string_view piece) {
+    require_success(piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file.get()) == 1);
+    // The disk sets to work while the next piece is made. Only fsync waits for it, and reports its errors.
+    if (durable && piece.size() >= kLargePiece) sync_file_range(fileno(file.get()), 0, 0, SYNC_FILE_RANGE_WRITE);
+  });
+  require_success(std::fflush(file.get()) == 0 && (!durable || fsync(fileno(file.get())) == 0));
 }
 
 }  // namespace
@@ -40,24 +48,26 @@ std::string read_file(const fs::path& path) {
   return contents;
 }
 
-void write_file(const fs::path& path, std::span<const std::string_view> pieces, bool durable) {
+void stream_file(const fs::path& path, const std::function<void(const AppendBytes&)>& write, bool durable) {
   const fs::path folder = fs::absolute(path).parent_path();
   std::error_code error;
   fs::create_directories(folder, error);
   require(!error, "cannot make the folder {}: {}", folder, error.message());
 
   const fs::path draft = folder / fmt::format(".{}.part", path.filename());
-  if (!write_pieces(draft, pieces, durable) || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const std::string cause = std::strerror(errno);
+  try {
+    write_draft(draft, write, durable);
+    require_success(std::rename(draft.c_str(), path.c_str()) == 0);
+  } catch (const Error& cause) {
     fs::remove(draft, error);
-    fail("cannot write {}: {}", path, cause);
+    fail("cannot write {}: {}", path, cause.what());
   }
   // The new name is part of the folder, which has to be synced by itself.
   if (const File entries(durable ? std::fopen(folder.c_str(), "r") : nullptr); entries) fsync(fileno(entries.get()));
 }
 
 void write_file(const fs::path& path, std::string_view contents, bool durable) {
-  write_file(path, std::span(&contents, 1), durable);
+  stream_file(path, [&](const AppendBytes& append) { append(contents); }, durable);
 }
 
 }  // namespace kerf

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,8 +15,11 @@ std::string read_file(const fs::path& path);
 
 /// Replaces the file in one step, making its folder if need be: whenever the process dies, the old file or the new
 /// one is there, whole. A `durable` file has also reached the disk, so it survives a power cut.
-void write_file(const fs::path& path, std::span<const std::string_view> pieces, bool durable = false);
 void write_file(const fs::path& path, std::string_view contents, bool durable = false);
+
+using AppendBytes = std::function<void(std::string_view)>;
+/// The same for contents that write(append) gives piece by piece.
+void stream_file(const fs::path& path, const std::function<void(const AppendBytes&)>& write, bool durable = false);
 
 }  // namespace kerf
 

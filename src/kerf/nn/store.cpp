@@ -1,7 +1,6 @@
 #include "kerf/nn/store.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "kerf/base/error.h"
 #include "kerf/base/parallel.h"
@@ -112,17 +111,14 @@ void ParameterStore::load_state(const NamedTensors& state, const std::string& pr
   refresh_bf16_weights();
 }
 
-NamedTensors ParameterStore::unpack(const ArenaValues& values, const std::string& prefix) const {
-  const ArenaValues host{values.weights.to(Device::cpu), values.buffers.to(Device::cpu)};
-  NamedTensors tensors;
-  std::mutex inserting;
-  parallel_tasks(std::ssize(parameters_), [&](int64_t index) {
-    const Parameter& parameter = parameters_[index];
-    if (!host.arena_of(parameter)) return;
-    const Tensor unpacked = parameter.unpack(part_of(host.arena_of(parameter), parameter));
-    const std::scoped_lock lock(inserting);
-    tensors[prefix + parameter.name()] = unpacked;
-  });
+LazyTensors ParameterStore::unpack(const ArenaValues& values, const std::string& prefix) const {
+  LazyTensors tensors;
+  for (const Parameter& parameter : parameters_) {
+    const Tensor& arena = values.arena_of(parameter);
+    if (!arena) continue;
+    tensors.try_emplace(prefix + parameter.name(), parameter.spec().shape, DType::f32,
+                        [&parameter, arena] { return parameter.unpack(part_of(arena, parameter)); });
+  }
   return tensors;
 }
 

@@ -77,14 +77,16 @@ class ParameterStore {
   /// The length of the start of the arenas that the parameters named `prefix`... fill.
   int64_t leading_length(std::string_view prefix) const;
   /// Every parameter and buffer, as PyTorch's state_dict() would hold it.
-  NamedTensors state(const std::string& prefix = "") const {
+  NamedTensors state() const { return make_all(lazy_state()); }
+  /// The same, read from the arenas only when each tensor is made.
+  LazyTensors lazy_state(const std::string& prefix = "") const {
     return unpack({arenas_.weights, arenas_.buffers}, prefix);
   }
   /// The inverse. A missing or misshapen tensor is an error, and then nothing is changed.
   void load_state(const NamedTensors& state, const std::string& prefix = "") const;
 
   /// The same two for other tensors that lie like the arenas, with `prefix` before each name.
-  NamedTensors unpack(const ArenaValues& values, const std::string& prefix = "") const;
+  LazyTensors unpack(const ArenaValues& values, const std::string& prefix = "") const;
   void pack(const NamedTensors& tensors, const ArenaValues& values, const std::string& prefix = "") const;
 
   /// The caller may write them, so this drops what the layers have derived from them: see tensor/revision.h.

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 #include <vector>
 
 #include "kerf/base/error.h"
@@ -168,32 +169,45 @@ std::map<std::string, std::string> load_safetensors_metadata(const fs::path& pat
   return with_header_of(path, [](const Header& header, const auto& /*read*/) { return header.metadata; });
 }
 
+NamedTensors make_all(const LazyTensors& tensors) {
+  NamedTensors made;
+  for (const auto& [name, tensor] : tensors) made[name] = tensor.make();
+  return made;
+}
+
 void save_safetensors(const fs::path& path, const TensorFile& contents) {
+  save_safetensors(path, {contents.tensors.begin(), contents.tensors.end()}, contents.metadata);
+}
+
+void save_safetensors(const fs::path& path, const LazyTensors& tensors,
+                      const std::map<std::string, std::string>& metadata) {
   // With the widest types first, every tensor is aligned for readers that map the file.
-  std::multimap<size_t, std::pair<std::string, Tensor>, std::greater<>> by_width;
-  for (const auto& [name, tensor] : contents.tensors) {
-    by_width.emplace(size_of(tensor.dtype()), std::pair(name, tensor.to(Device::cpu)));
-  }
+  std::multimap<size_t, std::pair<std::string, LazyTensor>, std::greater<>> by_width;
+  for (const auto& named : tensors) by_width.emplace(size_of(named.second.dtype), named);
 
   Json header = Json::object();
-  if (!contents.metadata.empty()) header[kMetadataKey] = contents.metadata;
-  std::vector<std::string_view> pieces;
+  if (!metadata.empty()) header[kMetadataKey] = metadata;
   uint64_t position = 0;
   for (const auto& [width, named] : by_width) {
     const auto& [name, tensor] = named;
-    header[name] = {{"dtype", std::ranges::find(kStoredTypes, tensor.dtype(), &StoredType::dtype)->name},
-                    {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
-                    {"data_offsets", {position, position + tensor.byte_count()}}};
-    pieces.emplace_back(reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_count());
-    position += tensor.byte_count();
+    const uint64_t begin = std::exchange(position, position + width * tensor.shape.numel());
+    header[name] = {{"dtype", std::ranges::find(kStoredTypes, tensor.dtype, &StoredType::dtype)->name},
+                    {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
+                    {"data_offsets", {begin, position}}};
   }
 
   std::string text = json_text(header);
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t header_bytes = text.size();
-  const std::string_view length(reinterpret_cast<const char*>(&header_bytes), kLengthBytes);
-  pieces.insert(pieces.begin(), {length, text});
-  write_file(path, pieces, /*durable=*/true);
+  const auto write = [&](const AppendBytes& append) {
+    append({reinterpret_cast<const char*>(&header_bytes), kLengthBytes});
+    append(text);
+    for (const auto& [width, named] : by_width) {
+      const Tensor tensor = named.second.make();
+      append({reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_count()});
+    }
+  };
+  stream_file(path, write, /*durable=*/true);
 }
 
 }  // namespace kerf

@@ -34,21 +34,22 @@ RunState restore(const TensorFile& file, const Trainer& trainer) {
 
 void save_checkpoint(const RunFolder& folder, const Trainer& trainer, const RunState& state) {
   const Model& model = trainer.result();
-  TensorFile last{trainer.state(), to_metadata(model.spec())};
-  if (state.best.epoch > 0) last.tensors.merge(model.parameters().unpack(state.best.values, kBestPrefix));
-  last.metadata["step"] = std::to_string(state.step);
-  last.metadata["data_digest"] = to_text(state.data_digest);
-  last.metadata["best_epoch"] = to_text(state.best.epoch);
-  if (state.best.score) last.metadata["best_score"] = to_text(*state.best.score);
-  save_safetensors(folder.last(), last);
+  LazyTensors tensors = trainer.state();
+  if (state.best.epoch > 0) tensors.merge(model.parameters().unpack(state.best.values, kBestPrefix));
+  std::map<std::string, std::string> metadata = to_metadata(model.spec());
+  metadata["step"] = std::to_string(state.step);
+  metadata["data_digest"] = to_text(state.data_digest);
+  metadata["best_epoch"] = to_text(state.best.epoch);
+  if (state.best.score) metadata["best_score"] = to_text(*state.best.score);
+  save_safetensors(folder.last(), tensors, metadata);
   save_best(folder, model, state.best);
 }
 
 void save_best(const RunFolder& folder, const Model& model, const BestEpoch& best) {
   if (best.epoch == 0) return;
-  TensorFile file{model.parameters().unpack(best.values), to_metadata(model.spec())};
-  std::erase_if(file.tensors, [](const auto& named) { return nn::serves_training_alone(named.first); });
-  save_safetensors(folder.best(), file);
+  LazyTensors tensors = model.parameters().unpack(best.values);
+  std::erase_if(tensors, [](const auto& named) { return nn::serves_training_alone(named.first); });
+  save_safetensors(folder.best(), tensors, to_metadata(model.spec()));
 }
 
 RunState load_checkpoint(const RunFolder& folder, const Trainer& trainer) {

@@ -29,7 +29,7 @@ class Method {
   /// Before the first step of a new run, once the model has its starting weights.
   virtual void start() {}
   /// What the coming steps depend on, beyond the model's parameters.
-  virtual NamedTensors state() const { return {}; }
+  virtual LazyTensors state() const { return {}; }
   virtual void load_state(const NamedTensors& /*state*/) {}
   /// The model to validate and to keep, such as a teacher, if it is not the one that is trained.
   virtual const Model* result() const { return nullptr; }

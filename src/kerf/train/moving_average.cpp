@@ -33,7 +33,7 @@ void MovingAverage::follow(Statistics statistics) const {
   }
 }
 
-NamedTensors MovingAverage::state() const { return model_.parameters().state(kAveragePrefix); }
+LazyTensors MovingAverage::state() const { return model_.parameters().lazy_state(kAveragePrefix); }
 
 void MovingAverage::load_state(const NamedTensors& state) const {
   model_.parameters().load_state(state, kAveragePrefix);

@@ -23,7 +23,7 @@ class MovingAverage {
   /// The device's part.
   void update() const;
 
-  NamedTensors state() const;
+  LazyTensors state() const;
   void load_state(const NamedTensors& state) const;
 
  private:

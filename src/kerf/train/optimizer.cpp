@@ -79,8 +79,8 @@ void Optimizer::update_by_lars() const {
 
 bool Optimizer::has_diverged() const { return diverged_.to_vector<int>().front() != 0; }
 
-NamedTensors Optimizer::state() const {
-  NamedTensors state = parameters_->unpack({first_moments_}, kFirstMoments);
+LazyTensors Optimizer::state() const {
+  LazyTensors state = parameters_->unpack({first_moments_}, kFirstMoments);
   state.merge(parameters_->unpack({second_moments_}, kSecondMoments));
   return state;
 }

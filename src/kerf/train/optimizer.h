@@ -36,7 +36,7 @@ class Optimizer {
   /// Whether that has happened. It waits for the device.
   bool has_diverged() const;
 
-  NamedTensors state() const;
+  LazyTensors state() const;
   void load_state(const NamedTensors& state) const;
 
  private:

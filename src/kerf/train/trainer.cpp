@@ -96,11 +96,11 @@ double Trainer::take_loss_sum() const {
   return sum;
 }
 
-NamedTensors Trainer::state() const {
-  NamedTensors state = parameters_->state();
+LazyTensors Trainer::state() const {
+  LazyTensors state = parameters_->lazy_state();
   state.merge(optimizer_.state());
   state.merge(method_->state());
-  state[kLossSum] = loss_sum_.clone().to(Device::cpu);
+  state.emplace(kLossSum, loss_sum_);
   return state;
 }
 

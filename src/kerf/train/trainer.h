@@ -27,8 +27,8 @@ class Trainer {
   /// The model to validate and to keep.
   const Model& result() const { return *result_; }
 
-  /// The weights and all else that the coming steps depend on.
-  NamedTensors state() const;
+  /// The weights and all else that the coming steps depend on. Make the tensors before the next step.
+  LazyTensors state() const;
   void load_state(const NamedTensors& state) const;
 
  private:

@@ -27,7 +27,7 @@ class MoCo : public Method {
   void select(int64_t step) override;
   Var loss() override;
   bool spans_ranks() const override { return true; }
-  NamedTensors state() const override { return key_encoder_.state(); }
+  LazyTensors state() const override { return key_encoder_.state(); }
   void load_state(const NamedTensors& state) override { key_encoder_.load_state(state); }
 
  private:

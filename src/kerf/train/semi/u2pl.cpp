@@ -160,10 +160,10 @@ Var U2pl::contrastive_loss(const Logits& student, const Logits& teacher, kernels
   return pixel_contrast_loss(student_head_(student.features), {vectors, roles, banks_, draws});
 }
 
-NamedTensors U2pl::state() const {
-  NamedTensors state = teacher_.state();
-  state[kBankVectors] = banks_.vectors.clone().to(Device::cpu);
-  state[kBankEntries] = banks_.entered.clone().to(Device::cpu);
+LazyTensors U2pl::state() const {
+  LazyTensors state = teacher_.state();
+  state.emplace(kBankVectors, banks_.vectors);
+  state.emplace(kBankEntries, banks_.entered);
   return state;
 }
 

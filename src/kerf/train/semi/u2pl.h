@@ -24,7 +24,7 @@ class U2pl : public Method {
   void after_update() override { teacher_.update(); }
 
   void start() override { teacher_.start(); }
-  NamedTensors state() const override;
+  LazyTensors state() const override;
   void load_state(const NamedTensors& state) override;
   const Model* result() const override { return &teacher_.model(); }
 
