@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "kerf/data/batches.h"
+#include "kerf/data/image_format.h"
 
 #include "support/support.h"
 
@@ -89,6 +90,16 @@ TEST(RareCrops, ShowASpeckInTheirShareOfTheWindows) {
     options.resident_bytes = multilabel ? 100 : 1 << 20;
     EXPECT_THAT(windows_with_a_speck(examples, options), testing::AnyOf(25, 26));
   }
+}
+
+TEST(ImageSummary, OfALargeImageOfExtremesDoesNotOverflow) {
+  const Tensor image = Tensor::empty({3001, 3000, 1}, DType::u8);
+  image.fill_bytes(255);
+  image.slice(0, 1).fill_bytes(0);
+  const ImageSummary summary = summarise_image(image, "");
+  const double white = 3000.0 / 3001;
+  EXPECT_NEAR(summary.mean[0], 255 * white, 1e-9);
+  EXPECT_NEAR(summary.variance[0], 255 * 255 * white * (1 - white), 1e-6);
 }
 
 }  // namespace

@@ -188,7 +188,8 @@ TEST_F(GpuSemi, AReplayedStepGivesTheBitsOfAResumedOne) {
     unbroken.trainer.step(last);
     resumed.trainer.step(last);
     EXPECT_FALSE(unbroken.trainer.optimizer().has_diverged());
-    EXPECT_TRUE(has_same_bytes(make_all(resumed.trainer.state()), make_all(unbroken.trainer.state()))) << to_text(method);
+    EXPECT_TRUE(has_same_bytes(make_all(resumed.trainer.state()), make_all(unbroken.trainer.state())))
+        << to_text(method);
   }
 }
 

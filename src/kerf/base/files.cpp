@@ -5,7 +5,6 @@
 #include <cstring>
 #include <memory>
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "kerf/base/error.h"
@@ -23,13 +22,10 @@ void require_success(bool has_succeeded) {
 }
 
 void write_draft(const fs::path& path, const std::function<void(const AppendBytes&)>& write, bool durable) {
-  constexpr size_t kLargePiece = 1 << 20;
   const File file(std::fopen(path.c_str(), "wb"));
   require_success(file != nullptr);
   write([&](std::string_view piece) {
     require_success(piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file.get()) == 1);
-    // The disk sets to work while the next piece is made. Only fsync waits for it, and reports its errors.
-    if (durable && piece.size() >= kLargePiece) sync_file_range(fileno(file.get()), 0, 0, SYNC_FILE_RANGE_WRITE);
   });
   require_success(std::fflush(file.get()) == 0 && (!durable || fsync(fileno(file.get())) == 0));
 }

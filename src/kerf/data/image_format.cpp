@@ -40,25 +40,27 @@ void pool_moments(const std::vector<const ImageSummary*>& images, ImageFormat& f
   }
 }
 
+template <class Sum>
 struct ColumnSums {
-  std::vector<double> sums;
-  std::vector<double> squares;
+  std::vector<Sum> sums;
+  std::vector<Sum> squares;
 };
 
 /// Of an image laid out in rows of a few pixels, which a CPU takes in vectors. Each value is less the first pixel's,
 /// which keeps the squares small where the mean is large.
-template <class T>
-ColumnSums sum_columns(std::span<T> values, int channels) {
-  constexpr size_t kPixelsPerRow = 64;
-  const size_t width = std::min(kPixelsPerRow * channels, values.size());
-  std::vector<double> origins(width);
+template <class T, class Sum = std::conditional_t<sizeof(T) == 1, int32_t, double>>
+ColumnSums<Sum> sum_columns(std::span<T> values, int channels) {
+  constexpr size_t kMostRows = 1 << 15;  // whose squares of bytes fit in 31 bits
+  const size_t pixels_per_row = std::max<size_t>(64, values.size() / channels / kMostRows + 1);
+  const size_t width = std::min(pixels_per_row * channels, values.size());
+  std::vector<Sum> origins(width);
   for (size_t column = 0; column < width; ++column) origins[column] = values[column % channels];
-  ColumnSums result{std::vector<double>(width), std::vector<double>(width)};
+  ColumnSums<Sum> result{std::vector<Sum>(width), std::vector<Sum>(width)};
   for (size_t first = 0; first < values.size(); first += width) {
     const std::span<T> row = values.subspan(first, std::min(width, values.size() - first));
 #pragma omp simd
     for (size_t column = 0; column < row.size(); ++column) {
-      const double value = row[column] - origins[column];
+      const Sum value = row[column] - origins[column];
       result.sums[column] += value;
       result.squares[column] += value * value;
     }
@@ -72,7 +74,7 @@ ImageSummary summarise_image(const Tensor& picture, const fs::path& path) {
   const Nhwc shape = picture.nhwc();
   ImageSummary summary{.path = path, .dtype = picture.dtype(), .pixels = shape.pixels()};
   dispatch<uint8_t, uint16_t, float>(picture.dtype(), [&]<class T>() {
-    const ColumnSums columns = sum_columns(picture.span<T>(), shape.c);
+    const auto columns = sum_columns(picture.span<T>(), shape.c);
     for (int channel = 0; channel < shape.c; ++channel) {
       double sum = 0;
       double squares = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kerf/base/error.h"
 #include "kerf/base/log.h"
@@ -17,12 +18,14 @@ constexpr int kFewestSpotsPerSighting = 8;
 // Every so many of the class's pixels, in reading order.
 std::vector<Spot> spots_in(const Tensor& mask, int label, bool multilabel, int64_t spacing) {
   const Nhwc shape = mask.nhwc();
-  const uint8_t* plane = mask.data<uint8_t>() + (multilabel ? label : 0);
-  const int value = multilabel ? 1 : label;
-  const int64_t pixels = shape.pixels();
+  const std::string_view labels(reinterpret_cast<const char*>(mask.bytes()), mask.byte_count());
+  const auto value = static_cast<char>(multilabel ? 1 : label);
   std::vector<Spot> spots;
-  for (int64_t pixel = 0, seen = 0; pixel < pixels; ++pixel) {
-    if (plane[pixel * shape.c] != value || seen++ % spacing != spacing / 2) continue;
+  int64_t until_next = spacing / 2;
+  for (size_t at = labels.find(value); at != std::string_view::npos; at = labels.find(value, at + 1)) {
+    if ((multilabel && std::cmp_not_equal(at % shape.c, label)) || until_next-- > 0) continue;
+    until_next = spacing - 1;
+    const size_t pixel = at / shape.c;
     spots.push_back({.y = static_cast<int>(pixel / shape.w), .x = static_cast<int>(pixel % shape.w)});
   }
   return spots;

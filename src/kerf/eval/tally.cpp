@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "kerf/base/error.h"
 #include "kerf/base/text.h"
+#include "kerf/data/equal_runs.h"
 
 namespace kerf {
 namespace {
@@ -16,6 +18,19 @@ Overlap overlap_of(std::span<const int64_t> table, int values, int value) {
   for (int column = 0; column < columns; ++column) overlap.truth += table[value * columns + column];
   for (int row = 0; row < values; ++row) overlap.predicted += table[row * columns + value];
   return overlap;
+}
+
+/// As kernels::add_confusion counts one plane, whose labels lie side by side in long runs.
+void add_confusion_by_runs(std::span<int64_t> table, const Tensor& predicted, const Tensor& truth, int values) {
+  require(predicted.nhwc() == truth.nhwc() && truth.nhwc().c == 1, "cannot compare {} with {}",
+          predicted.shape().text(), truth.shape().text());
+  const uint8_t* answers = predicted.data<uint8_t>();
+  for_each_equal_run(truth.span<uint8_t>(), [&](int label, int64_t length) {
+    const std::span beside(std::exchange(answers, answers + length), length);
+    if (label >= values) return;
+    for_each_equal_run(
+        beside, [&](int answer, int64_t count) { table[label * (values + 1) + std::min(answer, values)] += count; });
+  });
 }
 
 }  // namespace
@@ -95,7 +110,11 @@ Tally Tally::only_classes(const std::vector<int>& chosen) const {
 
 std::vector<int64_t> count_confusion(const Tensor& predicted, const Tensor& truth, Labelling labelling) {
   const Tensor counts = Tensor::zeros(labelling.confusion_shape(1), DType::i64);
-  kernels::add_confusion(counts, predicted, truth, labelling);
+  if (labelling.multilabel) {
+    kernels::add_confusion(counts, predicted, truth, labelling);
+  } else {
+    add_confusion_by_runs(counts.span<int64_t>(), predicted, truth, labelling.values());
+  }
   return counts.to_vector<int64_t>();
 }
 

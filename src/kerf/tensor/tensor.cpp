@@ -75,15 +75,21 @@ void Tensor::upload(std::span<const std::byte> source) const {
   if (device_ == Device::cuda) {
     gpu::copy(bytes(), source.data(), source.size());
   } else {
-    std::ranges::copy(source, bytes());
+    std::copy_n(source.data(), source.size(), bytes());  // GCC 12's ranges::copy would go byte by byte
   }
 }
 
 void Tensor::fill_bytes(uint8_t byte) const {
   if (device_ == Device::cuda) {
     gpu::fill(bytes(), byte, byte_count());
-  } else {
-    std::fill_n(bytes(), byte_count(), std::byte{byte});
+    return;
+  }
+  // Fresh memory faults on every page, which is work for all cores.
+  constexpr size_t kPart = size_t{4} << 20;
+  const size_t count = byte_count();
+#pragma omp parallel for if (count > 2 * kPart)
+  for (size_t first = 0; first < count; first += kPart) {
+    std::fill_n(bytes() + first, std::min(kPart, count - first), std::byte{byte});
   }
 }
 

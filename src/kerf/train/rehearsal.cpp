@@ -1,13 +1,12 @@
 #include "kerf/train/rehearsal.h"
 
-#include "kerf/tensor/pool.h"
 #include "kerf/tensor/ranks.h"
 #include "kerf/train/step_timer.h"
 
 namespace kerf {
 namespace {
 
-// On a model of its own, which leaves no mark on the run. All ranks get the first one's time.
+// On a model of its own, which leaves the run no mark, but its memory in the pool. All ranks get the first one's time.
 double seconds_per_step(Plan plan, TrainingBatches& batches, Compute compute) {
   plan.optimizer.schedule = {.kind = ScheduleKind::constant, .peak_rate = 0};
   plan.recipe.semi.supervised_epochs = 0;  // whose steps are shorter than the rest
@@ -33,7 +32,6 @@ void fit_to_time(Plan& plan, double step_seconds, const Stopwatch& since_start) 
 
 double rehearse(Plan& plan, TrainingBatches& batches, Compute compute, const Stopwatch& since_start) {
   const double step_seconds = seconds_per_step(plan, batches, compute);
-  Pool::current(compute.device)->trim();
   if (plan.asked.time) fit_to_time(plan, step_seconds, since_start);
   return plan.length_in_steps() * step_seconds;
 }

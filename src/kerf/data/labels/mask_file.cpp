@@ -110,6 +110,7 @@ uint8_t brighter(uint8_t a, uint8_t b) { return a < b ? b : a; }
 
 // A pixel on the image's border is its own neighbour there.
 void count_neighbourhoods(const Tensor& greys, EdgeCounts& counts) {
+  constexpr int kPiece = 192;  // whose counts fit in bytes, so that a vector takes the most pixels
   const int height = greys.nhwc().h;
   const int width = greys.nhwc().w;
   const auto row_at = [&](int y) { return greys.data<uint8_t>() + int64_t{std::clamp(y, 0, height - 1)} * width; };
@@ -121,18 +122,21 @@ void count_neighbourhoods(const Tensor& greys, EdgeCounts& counts) {
     std::copy_n(row_at(y), width, row);
     row[-1] = row[0];
     row[width] = row[width - 1];
-    int flat = 0;
-    int on_slope = 0;
+    for (int first = 0; first < width; first += kPiece) {
+      const int end = std::min(first + kPiece, width);
+      uint8_t flat = 0;
+      uint8_t on_slope = 0;
 #pragma omp simd reduction(+ : flat, on_slope)
-    for (int x = 0; x < width; ++x) {
-      const uint8_t grey = row[x];
-      const uint8_t darkest = darker(darker(above[x], below[x]), darker(row[x - 1], row[x + 1]));
-      const uint8_t brightest = brighter(brighter(above[x], below[x]), brighter(row[x - 1], row[x + 1]));
-      flat += grey != 0 && grey != 255 && darkest == grey && brightest == grey ? 1 : 0;
-      on_slope += is_middle(grey) && darkest < grey && grey < brightest ? 1 : 0;
+      for (int x = first; x < end; ++x) {
+        const uint8_t grey = row[x];
+        const uint8_t darkest = darker(darker(above[x], below[x]), darker(row[x - 1], row[x + 1]));
+        const uint8_t brightest = brighter(brighter(above[x], below[x]), brighter(row[x - 1], row[x + 1]));
+        flat += grey != 0 && grey != 255 && darkest == grey && brightest == grey ? 1 : 0;
+        on_slope += is_middle(grey) && darkest < grey && grey < brightest ? 1 : 0;
+      }
+      counts.flat_grey += flat;
+      counts.middle_on_slope += on_slope;
     }
-    counts.flat_grey += flat;
-    counts.middle_on_slope += on_slope;
   }
 }
 

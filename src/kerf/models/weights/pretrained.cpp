@@ -90,8 +90,7 @@ Tensor to_finite_floats(const Tensor& tensor, const std::string& name) {
     floats = Tensor::empty(tensor.shape(), DType::f32);
     dispatch<bf16, double>(dtype, [&]<class T>() { std::ranges::copy(tensor.span<T>(), floats.data<float>()); });
   }
-  // Counting never stops early, and so becomes vector instructions.
-  require(std::ranges::count_if(floats.span<float>(), [](float value) { return !std::isfinite(value); }) == 0,
+  require(std::ranges::all_of(floats.span<float>(), [](float value) { return std::isfinite(value); }),
           "{} holds NaN or infinity", name);
   return floats;
 }
