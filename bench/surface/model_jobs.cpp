@@ -104,8 +104,8 @@ void time_checkpoint(const Call& call, const Timer& time) {
   const RunFolder folder(call.path(0));
   const nn::Arenas& arenas = step.model.parameters().arenas();
   const RunState state{.step = 1, .best = {.epoch = 1, .values = {arenas.weights, arenas.buffers}}};
+  save_checkpoint(folder, step.trainer, state);  // so that even the warm-up replaces files, as a run does
   if constexpr (Loads) {
-    save_checkpoint(folder, step.trainer, state);
     time([&] { load_checkpoint(folder, step.trainer); });
   } else {
     time([&] { save_checkpoint(folder, step.trainer, state); });

@@ -52,6 +52,7 @@ def after_a_step(case: Case, setup: Setup) -> tuple[nn.Module, torch.optim.Optim
 def save_checkpoint(case: Case, setup: Setup) -> Work:
     model, optimizer = after_a_step(case, setup)
     best = copy.deepcopy(model.state_dict())
+    save_run(model, optimizer, best, setup.out)
     return lambda: save_run(model, optimizer, best, setup.out)
 
 
