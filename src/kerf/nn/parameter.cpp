@@ -42,10 +42,7 @@ void Parameter::for_each_element(Visit visit) const {
   const int64_t channels = shape[channel_axis];
   const int64_t taps = Shape(std::span(shape.begin() + channel_axis + 1, shape.end())).numel();
   const int64_t count = shape.numel();
-  constexpr int64_t kLeastToShare = 1 << 16;
-#pragma omp parallel for if (count >= kLeastToShare)
-  for (int64_t first = 0; first < count; first += channels * taps) {
-    int64_t stored = first / channels * padded(channels);
+  for (int64_t first = 0, stored = 0; first < count; first += channels * taps) {
     for (int64_t tap = 0; tap < taps; ++tap, stored += padded(channels)) {
 #pragma omp simd
       for (int64_t channel = 0; channel < channels; ++channel) visit(first + channel * taps + tap, stored + channel);
