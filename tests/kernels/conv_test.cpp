@@ -6,6 +6,7 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <omp.h>
 
 #include "kerf/kernels/conv/add_partials.h"
 #include "kerf/kernels/conv/cudnn.h"
@@ -330,6 +331,39 @@ TEST(CpuConvolutions, GiveTheSameBitsWithoutAvx512) {
       }
     }
   }
+}
+
+TEST(CpuConvolutions, WidenBf16WhereTheCpuCannotMultiplyIt) {
+  allow_avx512(false);
+  for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+    const ConvProblem problem{pass, square({2, 7, 9, 24}, 40, {.taps = 3, .stride = 2, .pad = 1}), DType::bf16};
+    const Trial trial(problem, {.integers = true, .adds = true, .has_residual = true});
+    EXPECT_TRUE(is_close(trial.run(choose_conv(problem)), trial.expected(), 0)) << name_of(pass);
+  }
+  allow_avx512(true);
+}
+
+// The threads decide how lines, tiles and channels are shared out, and so into which strips and panels they fall.
+TEST(CpuConvolutions, GiveTheSameBitsOnAnyNumberOfThreads) {
+  const std::pair<const char*, ConvShape> cases[] = {{"winograd", square({2, 23, 27, 24}, 56, {.taps = 3, .pad = 1})},
+                                                     {"tap_by_tap", square({1, 7, 9, 328}, 344, {})},
+                                                     {"tap_by_tap", square({3, 37, 41, 8}, 24, {.taps = 2})}};
+  const int usual_threads = omp_get_max_threads();
+  for (const auto& [name, shape] : cases) {
+    const ConvImplementation& implementation =
+        *std::ranges::find(conv_implementations(), name, &ConvImplementation::name);
+    for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+      for (const DType dtype : {DType::f32, DType::bf16}) {
+        const Trial trial({pass, shape, dtype}, {.adds = true});
+        const auto run_on = [&](int threads) {
+          omp_set_num_threads(threads);
+          return trial.run(implementation);
+        };
+        EXPECT_TRUE(is_close(run_on(5), run_on(1), 0)) << name_of(pass) << " " << Shape(shape.input()).text();
+      }
+    }
+  }
+  omp_set_num_threads(usual_threads);
 }
 
 using GpuConvolutions = GpuTest;

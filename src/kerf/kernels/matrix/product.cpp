@@ -17,17 +17,18 @@ struct LeftRows {
   int step = 1;
 };
 
-template <class Vector>
-void add_products(Vector& sums, const float* left, const Vector& right) {
+// The vectors' type is not deduced, which would forget that they are aligned to only 16 bytes.
+template <int Count>
+void add_products(Lanes<Count>& sums, const float* left, const Lanes<Count>& right) {
   sums += *left * right;
 }
 
 #ifdef KERF_AVX512
-template <class Vector>
-[[KERF_AVX512]] void add_products(Vector& sums, const bf16* left, const Vector& right) {
+template <int Count>
+[[KERF_AVX512]] void add_products(Lanes<Count>& sums, const bf16* left, const Lanes<Count>& right) {
   int pair = 0;
   std::memcpy(&pair, left, sizeof(pair));
-  if constexpr (sizeof(Vector) == sizeof(__m512)) {
+  if constexpr (Count == kAvx512Lanes) {
     sums = _mm512_dpbf16_ps(sums, __m512bh(right), __m512bh(_mm512_set1_epi32(pair)));
   } else {
     sums = _mm256_dpbf16_ps(sums, __m256bh(right), __m256bh(_mm256_set1_epi32(pair)));
@@ -55,7 +56,7 @@ void multiply_strip(const LeftRows<T>& left, const float* panel, const ProductSu
     for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 2
       for (int vector = 0; vector < Vectors; ++vector) {
-        add_products(block[row][vector], rows[row] + at, load_lanes<Count>(panel + vector * Count));
+        add_products<Count>(block[row][vector], rows[row] + at, load_lanes<Count>(panel + vector * Count));
       }
     }
   }

@@ -3,7 +3,9 @@
 
 #include "kerf/kernels/launch/pack.h"
 
-#if defined(__x86_64__) && !defined(__clang__)  // Clang's `flatten` goes only one call deep
+// Wide vectors cannot pass between functions of different targets, so all depends on `flatten`. Clang's goes only one
+// call deep, and g++ ignores it at -O0.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__NO_INLINE__)
 #define KERF_AVX512 gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512bf16,fma")
 #endif
 
