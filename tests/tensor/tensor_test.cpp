@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "kerf/base/random.h"
+#include "kerf/tensor/gpu.h"
 #include "kerf/tensor/graph.h"
 #include "kerf/tensor/pool.h"
 
@@ -63,6 +64,17 @@ TEST_P(Tensors, PoolSplitsALargeBlockAndJoinsItAgain) {
   pool->trim();  // the part in the middle holds the block
   parts[1].reset();
   EXPECT_EQ(pool->allocate(3 * kPart).get(), block);
+}
+
+using GpuPool = GpuTest;
+
+TEST_F(GpuPool, ASidePoolThatRunsOutTrimsTheMainOne) {
+  const auto pool = std::make_shared<Pool>(Device::cuda);
+  const auto run_out = [&] { pool->side()->allocate(2 * gpu::properties().memory_bytes); };
+  const std::string with_nothing_free = error_of(run_out);
+  EXPECT_THAT(with_nothing_free, HasSubstr("kerf holds"));
+  pool->allocate(4 << 20);
+  EXPECT_EQ(error_of(run_out), with_nothing_free);
 }
 
 TEST(FreeRanges, NeverGiveAByteTwiceNorJoinTwoBlocks) {

@@ -182,7 +182,9 @@ std::function<void()> capture(const std::function<void()>& work) {
   const std::shared_ptr<CUgraph_st> recording(graph, cudaGraphDestroy);
 
   cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiate(&executable, graph), "preparing a graph");
+  // Without the flag, NCCL's kernels would lose the priority of the stream that they were captured from.
+  check(cudaGraphInstantiateWithFlags(&executable, graph, cudaGraphInstantiateFlagUseNodePriority),
+        "preparing a graph");
   return [owned = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy)] {
     check(cudaGraphLaunch(owned.get(), stream()), "launching a graph");
   };

@@ -61,7 +61,10 @@ std::shared_ptr<Pool>& Pool::current(Device device) {
 }
 
 const std::shared_ptr<Pool>& Pool::side() {
-  if (!side_) side_ = std::make_shared<Pool>(device_, keeps_all_);
+  if (!side_) {
+    side_ = std::make_shared<Pool>(device_, keeps_all_);
+    side_->main_ = weak_from_this();
+  }
   return side_;
 }
 
@@ -106,7 +109,8 @@ std::byte* Pool::allocate_new_block(size_t bytes) {
 
   void* block = system_allocate(device_, bytes);
   if (block == nullptr && !keeps_all_) {
-    trim();
+    const std::shared_ptr<Pool> main = main_.lock();
+    (main ? *main : *this).trim();
     block = system_allocate(device_, bytes);
   }
   Usage& total = usage(device_);

@@ -30,7 +30,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   /// The block comes back to the pool when its last owner lets go.
   std::shared_ptr<std::byte> allocate(size_t bytes);
-  /// Returns the free blocks to the system.
+  /// Returns the free blocks to the system, with those of its twin.
   void trim();
 
   /// The most memory that all of a device's pools have held at once, free blocks included.
@@ -43,6 +43,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Device device_;
   bool keeps_all_;
   std::shared_ptr<Pool> side_;
+  std::weak_ptr<Pool> main_;  // of a side pool
   std::mutex mutex_;
   FreeRanges free_;
   size_t used_bytes_ = 0;
