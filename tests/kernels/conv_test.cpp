@@ -417,8 +417,14 @@ TEST_F(GpuConvolutions, AddUpAnyNumberOfSplits) {
   }
 }
 
+// A refusal by cuDNN must not leave it in use for the tests that follow.
+class GpuCudnn : public GpuTest {
+ protected:
+  void TearDown() override { use_cudnn(false); }
+};
+
 // cuDNN may take Winograd's or Fourier's way, and rounds a bf16 weight gradient, so it is held to no more than bf16.
-TEST_F(GpuConvolutions, CudnnAgreesWhenItIsAskedFor) {
+TEST_F(GpuCudnn, AgreesWhenItIsAskedFor) {
   const std::string obstacle = error_of([] { use_cudnn(true); });
   if (obstacle != "no error") GTEST_SKIP() << obstacle;
   const DType dtype = gpu::properties().architecture >= 80 ? DType::bf16 : DType::f32;
@@ -427,11 +433,11 @@ TEST_F(GpuConvolutions, CudnnAgreesWhenItIsAskedFor) {
     for (const ConvPass pass : {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
       const ConvProblem problem{pass, test.shape, dtype, Device::cuda};
       const Trial trial(problem, {.adds = true, .has_residual = true, .activation = Activation::relu});
-      EXPECT_EQ(choose_conv(problem).name, "cudnn");
+      const bool is_matrix_product = test.shape.y.taps == 1 && test.shape.y.stride == 1;
+      EXPECT_EQ(choose_conv(problem).name, is_matrix_product ? "cublas" : "cudnn");
       EXPECT_TRUE(is_close(trial.run(choose_conv(problem)), trial.expected(), 5e-3)) << test.name;
     }
   }
-  use_cudnn(false);
 }
 
 TEST(ConvolutionList, AnImageGoesIntoCellsWhereThatSavesWork) {
