@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kerf/autograd/split_batch_norm.h"
+#include "kerf/tensor/gpu.h"
 
 #include "autograd/gradient_check.h"
 
@@ -91,6 +92,35 @@ TEST_P(BatchNormModes, PooledBatchesGiveTheStatisticsOfOneBatch) {
   Doubles expected = to_doubles(x.slice(6, 1));
   for (int i = 0; i < std::ssize(expected); ++i) expected[i] = whole.normalize(expected[i], i % kSevenMaps.c) + 1;
   EXPECT_TRUE(is_close(last.value(), expected, tolerance()));
+}
+
+using GpuBatchNorm = GpuTest;
+
+// A thread then takes several pixels, and the last ones lack some. The CPU takes one at a time.
+TEST_F(GpuBatchNorm, AgreesWithTheCpuOnAMapThatMoreThanFillsTheCard) {
+  const Nhwc size{1, 1, 128 * gpu::properties().multiprocessors + 1, 72};
+  const auto results_on = [&](Device device, bool has_residual) {
+    const Target f32{device, DType::f32};
+    const Tensor y = poisoned(size, f32);
+    const kernels::BatchNormSaved saved =
+        kernels::batch_norm({.x = random_integers(size, f32, 1, -3, 3),
+                             .residual = has_residual ? random_integers(size, f32, 2, -3, 3) : Tensor(),
+                             .gamma = random_tensor({size.c}, f32, 3),
+                             .beta = random_tensor({size.c}, f32, 4),
+                             .running_mean = random_tensor({size.c}, f32, 5),
+                             .running_variance = random_tensor({size.c}, f32, 6),
+                             .activation = Activation::relu},
+                            y);
+    const kernels::BatchNormSinks sinks{.x = {poisoned(size, f32)},
+                                        .residual = {random_tensor(size, f32, 7), /*accumulate=*/true}};
+    kernels::batch_norm_backward(saved, random_tensor(size, f32, 8), sinks);
+    return std::vector{to_doubles(y), to_doubles(sinks.x.tensor), to_doubles(sinks.residual.tensor)};
+  };
+  for (const bool has_residual : {false, true}) {
+    const std::vector<Doubles> actual = results_on(Device::cuda, has_residual);
+    const std::vector<Doubles> expected = results_on(Device::cpu, has_residual);
+    for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(is_close(actual[i], expected[i], 1e-5)) << i;
+  }
 }
 
 }  // namespace

@@ -111,10 +111,10 @@ TEST(ShippedTraffic, GatheringReadsEachPixelOnceForEachTap) {
   EXPECT_EQ(traffic_of("convolution", "tensor_cores").sectors_read, traffic.sectors_read);
 }
 
-// 512 warps' worth of pixels. For each, the labels are one sector, and each of 8 classes takes a load that touches all
-// 16 sectors of the logits. Void pixels skip those loads, but share their sectors with others.
-TEST(ShippedTraffic, ArgmaxReadsEachSectorOnceForEachClass) {
-  EXPECT_EQ(traffic_of("iou", "streaks").sectors_read, 512 * (1 + 8 * 16));
+// 512 warps' worth of pixels. For each, the labels are one sector, and one load takes the 16 sectors of the logits.
+// Void pixels skip that load, but share their sectors with others.
+TEST(ShippedTraffic, ArgmaxReadsEachSectorOnce) {
+  EXPECT_EQ(traffic_of("iou", "streaks").sectors_read, 512 * (1 + 16));
 }
 
 TEST(LaddersPage, HasTheCountedFigures) {

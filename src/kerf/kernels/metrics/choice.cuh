@@ -28,6 +28,7 @@ struct PixelChoice {
   float downward;
   Labelling labelling;
   bool suits_vectors;
+  bool is_read_in_packs;
 
   /// Whether a CPU reads many logits as they are stored, from corners[0] on. It takes them in vectors then.
   KERF_HOST_DEVICE bool is_read_in_vectors() const {
@@ -41,25 +42,59 @@ struct PixelChoice {
   KERF_HOST_DEVICE float logit(int answer) const {
     if (labelling.multilabel && answer == 0) return 0;
     const int channel = labelling.multilabel ? 0 : answer;
-    if (rightward == 0 && downward == 0) return corners[0][channel];
-    const float above = (1 - rightward) * corners[0][channel] + rightward * corners[1][channel];
-    const float below = (1 - rightward) * corners[2][channel] + rightward * corners[3][channel];
-    return (1 - downward) * above + downward * below;
+    if (!blends()) return corners[0][channel];
+    return blend(corners[0][channel], corners[1][channel], corners[2][channel], corners[3][channel]);
+  }
+
+  /// Calls visit(answer, logit) for the answers from `first` on, in order.
+  template <class Visit>
+  KERF_HOST_DEVICE void each_logit(int first, Visit visit) const {
+    const int end = labelling.values();
+    if (!is_read_in_packs) {
+#pragma unroll 1
+      for (int answer = first; answer < end; ++answer) visit(answer, logit(answer));
+      return;
+    }
+#pragma unroll 1
+    for (int channel = first / kPack * kPack; channel < end; channel += kPack) {
+      const Pack logits = pack_from(channel);
+#pragma unroll
+      for (int lane = 0; lane < kPack; ++lane) {
+        if (channel + lane >= end) break;
+        if (channel + lane >= first) visit(channel + lane, logits[lane]);
+      }
+    }
   }
 
   /// The likeliest answer from `first` on.
   KERF_HOST_DEVICE int argmax(int first = 0) const {
     if (is_read_in_vectors()) return argmax_in_vectors(first);
     int best = first;
-    float highest = logit(first);
-    for (int answer = first + 1; answer < labelling.values(); ++answer) {
-      const float value = logit(answer);
+    float highest = -INFINITY;
+    each_logit(first, [&](int answer, float value) {
       if (value > highest) {
         best = answer;
         highest = value;
       }
-    }
+    });
     return best;
+  }
+
+ private:
+  KERF_HOST_DEVICE bool blends() const { return rightward != 0 || downward != 0; }
+
+  // Explicit fmas, so that a logit has the same bits alone and in a pack.
+  KERF_HOST_DEVICE float blend(float above_left, float above_right, float below_left, float below_right) const {
+    const float above = fmaf(rightward, above_right, (1 - rightward) * above_left);
+    const float below = fmaf(rightward, below_right, (1 - rightward) * below_left);
+    return fmaf(downward, below, (1 - downward) * above);
+  }
+
+  KERF_HOST_DEVICE Pack pack_from(int channel) const {
+    const Pack first = load(corners[0] + channel);
+    if (!blends()) return first;
+    return map([this](float a, float b, float c, float d) { return blend(a, b, c, d); }, first,
+               load(corners[1] + channel), load(corners[2] + channel), load(corners[3] + channel));
   }
 
   KERF_HOST_DEVICE int argmax_in_vectors(int first) const {
@@ -89,20 +124,7 @@ struct Softmax {
       sum_in_vectors(choice);
       return;
     }
-    for (int answer = 1; answer < choice.labelling.values(); ++answer) {
-      const float value = choice.logit(answer);
-      const float gap = -fabsf(value - highest);
-      const float factor = expf(gap);
-      if (value > highest) {
-        moment = factor * (moment + gap * (1 + rest));
-        rest = factor * (1 + rest);
-        highest = value;
-        best = answer;
-      } else {
-        moment += factor * gap;
-        rest += factor;
-      }
-    }
+    choice.each_logit(1, [this](int answer, float value) { add(answer, value); });
   }
 
   KERF_HOST_DEVICE float confidence() const { return 1 / (1 + rest); }
@@ -110,6 +132,20 @@ struct Softmax {
   KERF_HOST_DEVICE float entropy() const { return log1pf(rest) - moment * confidence(); }
 
  private:
+  KERF_HOST_DEVICE void add(int answer, float value) {
+    const float gap = -fabsf(value - highest);
+    const float factor = exponential(gap);
+    if (value > highest) {
+      moment = factor * (moment + gap * (1 + rest));
+      rest = factor * (1 + rest);
+      highest = value;
+      best = answer;
+    } else {
+      moment += factor * gap;
+      rest += factor;
+    }
+  }
+
   // Rescaling would tie each term to the one before, so the highest is found first.
   template <class T>
   KERF_HOST_DEVICE void sum_in_vectors(const PixelChoice<T>& choice) {
@@ -141,7 +177,8 @@ class ResizedLogits {
         columns_(shape_.w, resized.w, Interpolation::bilinear),
         labelling_(labelling),
         suits_vectors_(logits.device() == Device::cpu && shape_.size() == resized.size() && !labelling.multilabel &&
-                       labelling.classes >= 2 * kPack) {
+                       labelling.classes >= 2 * kPack),
+        is_read_in_packs_(!labelling.multilabel && shape_.c % kPack == 0 && packs_pay(logits, resized, labelling)) {
     require(shape_.n == resized.n && shape_.c >= labelling.classes,
             "expected logits of {} images and {} classes, got {}", resized.n, labelling.classes, logits.shape().text());
   }
@@ -155,16 +192,23 @@ class ResizedLogits {
             .rightward = column.weight,
             .downward = row.weight,
             .labelling = labelling_,
-            .suits_vectors = suits_vectors_};
+            .suits_vectors = suits_vectors_,
+            .is_read_in_packs = is_read_in_packs_};
   }
 
  private:
+  // A GPU saves loads by them. A CPU gains only where it blends many classes.
+  static bool packs_pay(const Tensor& logits, Nhwc resized, Labelling labelling) {
+    return logits.device() == Device::cuda || (logits.nhwc().size() != resized.size() && labelling.classes > kPack);
+  }
+
   const T* data_;
   Nhwc shape_;
   ResizeAxis rows_;
   ResizeAxis columns_;
   Labelling labelling_;
   bool suits_vectors_;
+  bool is_read_in_packs_;
 };
 
 }  // namespace kerf::kernels

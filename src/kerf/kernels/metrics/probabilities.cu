@@ -26,7 +26,7 @@ KERF_HOST_DEVICE void each_probability(const PixelChoice<T>& choice, Softmax sof
     KERF_IN_VECTORS()
     for (int c = 0; c < classes; ++c) use(c, softmax.probability(choice.corners[0][c]));
   } else {
-    for (int c = 0; c < classes; ++c) use(c, softmax.probability(choice.logit(c)));
+    choice.each_logit(0, [&](int c, float logit) { use(c, softmax.probability(logit)); });
   }
 }
 

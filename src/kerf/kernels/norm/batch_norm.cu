@@ -6,12 +6,54 @@
 #include "kerf/kernels/launch/sum_rows.cuh"
 #include "kerf/kernels/norm/affine.cuh"
 #include "kerf/kernels/norm/batch_norm.h"
+#include "kerf/tensor/gpu.h"
 #include "kerf/tensor/ranks.h"
 
 namespace kerf::kernels {
 namespace {
 
 int64_t batch_pixels(Grid own, bool spans_ranks) { return own.rows * (spans_ranks ? ranks::count() : 1); }
+
+// Runs a pass on one pack of channels at several pixels, which lie `rows` apart. All loads come before the first store,
+// or each would wait for the store before it.
+template <class Pass, int Pixels>
+struct AtPixels {
+  Pass pass;
+  int64_t rows;
+  int64_t pixels;
+  int channels;
+
+  KERF_HOST_DEVICE void operator()(int64_t row, int pack) const {
+    const auto is_inside = [&](int i) { return i == 0 || row + i * rows < pixels; };
+    const auto place = [&](int i) { return (row + i * rows) * channels + pack * kPack; };
+    const typename Pass::Constants constants = pass.constants(pack * kPack);
+    typename Pass::Operands operands[Pixels];
+#pragma unroll
+    for (int i = 0; i < Pixels; ++i) operands[i] = pass.read(place(is_inside(i) ? i : 0));
+#pragma unroll
+    for (int i = 0; i < Pixels; ++i) {
+      if (is_inside(i)) pass.write(place(i), operands[i], constants);
+    }
+  }
+};
+
+// A pack's constants are several times its own bytes. So where a map more than fills a GPU, a thread shares them out.
+template <class Pass>
+void run_pass(const Tensor& map, const Pass& pass) {
+  constexpr int kSharingPixels = 4;
+  constexpr int kThreadsPerMultiprocessor = 1024;  // as many as its registers hold
+  const Grid grid = Grid::of_packs(map);
+  const auto run = [&]<int Pixels>() {
+    const int64_t rows = ceil_div(grid.rows, Pixels);
+    for_each(map.device(), {rows, grid.columns}, AtPixels<Pass, Pixels>{pass, rows, grid.rows, grid.columns * kPack});
+  };
+  if (map.device() == Device::cuda &&
+      grid.rows * grid.columns > gpu::properties().multiprocessors * kThreadsPerMultiprocessor) {
+    run.template operator()<kSharingPixels>();
+  } else {
+    run.template operator()<1>();
+  }
+}
 
 // ---- Forward ----
 
@@ -124,20 +166,27 @@ void finish_over_ranks(const Tensor& partials, FinishStatistics<T> finish) {
 
 template <class T>
 struct Normalize {
+  using Constants = PackAffine;
+  struct Operands {
+    Pack x;
+    Pack residual;
+  };
+
   const T* x;
   const T* residual;
   T* y;
   uint8_t* is_open;
   Affine affine;
-  int channels;
   Activation activation;
 
-  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
-    const int channel = pack * kPack;
-    const int64_t at = pixel * channels + channel;
-    const PackAffine own = affine.at(channel);
-    Pack value = own.apply(own.centre(load(x + at)));
-    if (residual != nullptr) value = value + load(residual + at);
+  KERF_HOST_DEVICE Constants constants(int channel) const { return affine.at(channel); }
+  KERF_HOST_DEVICE Operands read(int64_t at) const {
+    return {load(x + at), residual != nullptr ? load(residual + at) : Pack{}};
+  }
+
+  KERF_HOST_DEVICE void write(int64_t at, const Operands& in, const Constants& own) const {
+    Pack value = own.apply(own.centre(in.x));
+    if (residual != nullptr) value = value + in.residual;
     store(y + at, activate(activation, value));
     if (is_open != nullptr) is_open[at / kPack] = positive_lanes(value);
   }
@@ -188,21 +237,29 @@ struct PassedGradient {
   int channels;
   Activation activation;
 
+  struct Operands {
+    Pack x;
+    Pack dy;
+    unsigned open_lanes;
+  };
   struct Values {
     Pack g;
     Pack centred;
   };
 
-  KERF_HOST_DEVICE Values read(int64_t at, int channel) const {
-    const Pack incoming = load(dy + at);
-    const Pack centred = affine.at(channel).centre(load(x + at));
-    if (is_open != nullptr) return {only_lanes(is_open[at / kPack], incoming), centred};
-    return {activate_backward(activation, affine.at(channel).apply(centred), incoming), centred};
+  KERF_HOST_DEVICE Operands read(int64_t at) const {
+    return {load(x + at), load(dy + at), is_open != nullptr ? is_open[at / kPack] : 0U};
+  }
+
+  KERF_HOST_DEVICE Values values(const Operands& in, const PackAffine& own) const {
+    const Pack centred = own.centre(in.x);
+    if (is_open != nullptr) return {only_lanes(in.open_lanes, in.dy), centred};
+    return {activate_backward(activation, own.apply(centred), in.dy), centred};
   }
 
   KERF_HOST_DEVICE Terms<2> operator()(int64_t pixel, int pack) const {
-    const Values values = read(pixel * channels + pack * kPack, pack * kPack);
-    return {values.g, values.g * values.centred};
+    const auto [g, centred] = values(read(pixel * channels + pack * kPack), affine.at(pack * kPack));
+    return {g, g * centred};
   }
 };
 
@@ -227,17 +284,27 @@ struct FinishGradientSums {
 
 template <class T>
 struct InputGradient {
+  using Operands = typename PassedGradient<T>::Operands;
+  struct Constants {
+    PackAffine affine;
+    Pack slope;
+    Pack offset;
+  };
+
   PassedGradient<T> passed;
   const float* slope;
   const float* offset;
   SinkWriter<T> dx;
   SinkWriter<T> dresidual;
 
-  KERF_HOST_DEVICE void operator()(int64_t pixel, int pack) const {
-    const int channel = pack * kPack;
-    const int64_t at = pixel * passed.channels + channel;
-    const auto [g, centred] = passed.read(at, channel);
-    dx.write(at, load(passed.affine.scale + channel) * g + load(slope + channel) * centred + load(offset + channel));
+  KERF_HOST_DEVICE Constants constants(int channel) const {
+    return {passed.affine.at(channel), load(slope + channel), load(offset + channel)};
+  }
+  KERF_HOST_DEVICE Operands read(int64_t at) const { return passed.read(at); }
+
+  KERF_HOST_DEVICE void write(int64_t at, const Operands& in, const Constants& own) const {
+    const auto [g, centred] = passed.values(in, own.affine);
+    dx.write(at, own.affine.scale * g + own.slope * centred + own.offset);
     dresidual.write(at, g);
   }
 };
@@ -261,11 +328,9 @@ BatchNormSaved prepare_batch_norm(const BatchNormArgs& args) {
 }
 
 void apply_batch_norm(const BatchNormSaved& saved, const Tensor& residual, const Tensor& y) {
-  const Grid grid = Grid::of_packs(y);
   dispatch_float(y.dtype(), [&]<class T>() {
-    for_each(y.device(), grid,
-             Normalize<T>{saved.x.data<T>(), residual.data<T>(), y.data<T>(), saved.is_open.data<uint8_t>(),
-                          Affine(saved), grid.columns * kPack, saved.activation});
+    run_pass(y, Normalize<T>{saved.x.data<T>(), residual.data<T>(), y.data<T>(), saved.is_open.data<uint8_t>(),
+                             Affine(saved), saved.activation});
   });
 }
 
@@ -291,7 +356,7 @@ void batch_norm_backward(const BatchNormSaved& saved, const Tensor& dy, const Ba
     finish_sums<2>(sums ? sums : partial_sums(dy.device(), grid, passed),
                    FinishGradientSums{affine, sinks.gamma, sinks.beta, slope, offset, per_pixel});
     if (saved.spans_ranks) ranks::sum(correction);  // it is linear in the sums
-    for_each(dy.device(), grid, InputGradient<T>{passed, slope, offset, sinks.x, sinks.residual});
+    run_pass(dy, InputGradient<T>{passed, slope, offset, sinks.x, sinks.residual});
   });
 }
 

@@ -13,10 +13,9 @@ template <class T>
 KERF_HOST_DEVICE int rank_of(int c, const PixelChoice<T>& choice) {
   const float own = choice.logit(c);
   int rank = 0;
-  for (int other = 0; other < choice.labelling.classes; ++other) {
-    const float logit = choice.logit(other);
+  choice.each_logit(0, [&](int other, float logit) {
     if (logit > own || (logit == own && other < c)) ++rank;
-  }
+  });
   return rank;
 }
 
