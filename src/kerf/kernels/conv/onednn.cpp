@@ -8,6 +8,7 @@
 #include <dnnl.hpp>
 
 #include "kerf/kernels/conv/cpu/widened.h"
+#include "kerf/kernels/matrix/widest.h"
 
 namespace kerf::kernels {
 namespace {
@@ -208,7 +209,7 @@ bool prefers_onednn([[maybe_unused]] DType dtype) {
 #ifdef __SANITIZE_ADDRESS__
   return true;  // instrumented, ours are too slow to train with; their own tests still run
 #else
-  return dtype == DType::bf16 && cpu_has_amx();
+  return dtype == DType::bf16 && cpu_multiplies_bf16() && cpu_has_amx();
 #endif
 }
 

@@ -18,13 +18,14 @@ KERF_HOST_DEVICE void for_each_label(const LossInputs& in, const Pack& logits, i
   const Pack probability = map([](float logit) { return sigmoid(logit); }, logits);
   // The cross-entropy goes through exp(-|logit|), which cannot overflow.
   const Pack softening = map([](float logit) { return log_of_one_plus(exponential(-fabsf(logit))); }, logits);
-  const Pack above_zero = map([](float logit) { return logit > 0 ? logit : 0; }, logits);
+  const Pack wrong_if_absent = map([](float logit) { return logit > 0 ? logit : 0; }, logits);
+  const Pack wrong_if_labelled = map([](float logit) { return logit < 0 ? -logit : 0; }, logits);
 #pragma unroll
   for (int lane = 0; lane < kPack; ++lane) {
     const int c = pack * kPack + lane;
     const int label = c < in.classes ? in.labels[pixel * in.classes + c] : kVoid;
     if (label == kVoid) continue;
-    const float wrongness = above_zero[lane] - (label != 0 ? logits[lane] : 0);
+    const float wrongness = label != 0 ? wrong_if_labelled[lane] : wrong_if_absent[lane];
     visit(lane, c, label != 0, Bernoulli{probability[lane], wrongness + softening[lane]});
   }
 }

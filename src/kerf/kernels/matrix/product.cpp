@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kerf/base/error.h"
+
 #ifdef KERF_AVX512
 #include <immintrin.h>
 #endif
@@ -75,8 +77,8 @@ void multiply_strip(const LeftRows<T>& left, const float* panel, const ProductSu
 template <int Count, int Vectors, int Rows, class T>
 void multiply_strips(const LeftRows<T>& left, const float* panel, const ProductSums& sums, int top = 0) {
   for (; top + Rows <= sums.matrix.height(); top += Rows) multiply_strip<Count, Vectors, Rows>(left, panel, sums, top);
-  if constexpr (Rows > 1)
-    multiply_strips<Count, Vectors, Rows - (Rows > 6 ? 4 : Rows > 4 ? 2 : 1)>(left, panel, sums, top);
+  constexpr int kLower = Rows - std::max(Rows / 3, 1);  // 12, 8, 6, 4, 3, 2, 1
+  if constexpr (kLower > 0) multiply_strips<Count, Vectors, kLower>(left, panel, sums, top);
 }
 
 template <class T>
@@ -104,6 +106,7 @@ void multiply_by_panels(const LeftRows<T>& left, const ProductSums& sums, Fill f
 // Calls add_terms(part of the depth, sums).
 template <class T, class AddTerms>
 void along_depth(int depth, int most_terms, ProductSums sums, AddTerms add_terms) {
+  require(std::is_same_v<T, float> || cpu_multiplies_bf16(), "this CPU cannot multiply bf16");
   if (depth == 0 && !sums.accumulate) fill_with_zeros(sums.matrix);
   if (sums.matrix.height() == 0) return;
   for (const Stretch part : cut_evenly(depth, most_terms * kPerTerm<T>, kPack * kPerTerm<T>)) {

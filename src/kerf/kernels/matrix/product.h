@@ -2,7 +2,7 @@
 //
 // The right matrix is copied in panels, which the first-level cache holds. Against a panel goes a strip of the left
 // matrix's rows at a time, whose sums fill three quarters of the registers. The order in which a sum takes its terms
-// depends on the depth alone, so neither the threads nor the registers' width change a bit.
+// depends on the depth alone, so the threads change no bit; nor does AVX-512, in a build that has FMA.
 #pragma once
 
 #include "kerf/kernels/matrix/panels.h"

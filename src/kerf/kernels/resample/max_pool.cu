@@ -14,7 +14,7 @@ struct alignas(kPack) WinningTaps {
   uint32_t low;
   uint32_t high;
 
-  KERF_HOST_DEVICE int operator[](int lane) const { return (lane < 4 ? low : high) >> lane % 4 * 8 & 0xff; }
+  KERF_HOST_DEVICE int operator[](int lane) const { return ((lane < 4 ? low : high) >> (lane % 4 * 8)) & 0xff; }
 };
 
 template <class T>

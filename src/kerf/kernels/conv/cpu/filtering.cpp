@@ -10,6 +10,17 @@
 #include "kerf/kernels/matrix/panels.h"
 
 namespace kerf::kernels {
+namespace {
+
+// A small gradient has too few blocks to occupy many cores, so its sum is cut up too: into a power of two of parts.
+std::vector<Stretch> parts_of_batch(Nhwc gradient, ShareSizes sizes) {
+  constexpr int kEnoughShares = 16;
+  const int blocks = ceil_div(gradient.n, sizes.most_filters) * ceil_div(gradient.c, sizes.most_channels);
+  const unsigned most_parts = std::clamp(sizes.items / sizes.fewest_items, 1, ceil_div(kEnoughShares, blocks));
+  return cut_evenly(sizes.items, ceil_div(sizes.items, static_cast<int>(std::bit_floor(most_parts))));
+}
+
+}  // namespace
 
 Filtering::Filtering(const ConvProblem& problem, const ConvTensors& tensors)
     : shape(problem.shape),
@@ -21,16 +32,13 @@ Filtering::Filtering(const ConvProblem& problem, const ConvTensors& tensors)
 
 void sum_gradient_shares(const Tensor& gradient, ShareSizes sizes,
                          const std::function<void(const GradientShare&)>& write) {
-  constexpr int kEnoughShares = 16;
   const Nhwc shape = gradient.nhwc();
-  std::vector<Stretch> filters = cut_evenly(shape.n, sizes.most_filters, kPack);
+  const std::vector<Stretch> parts = parts_of_batch(shape, sizes);
   const std::vector<Stretch> channels = cut_evenly(shape.c, sizes.most_channels, kWidestPanel);
-  const int most_parts = ceil_div(kEnoughShares, static_cast<int>(filters.size() * channels.size()));
-  const int count_of_parts = std::bit_floor<unsigned>(std::clamp(sizes.items / sizes.fewest_items, 1, most_parts));
-  const std::vector<Stretch> parts = cut_evenly(sizes.items, ceil_div(sizes.items, count_of_parts));
   // Threads that would be idle take a narrower share of the filters, which changes no sum.
   const int across = ceil_div(omp_get_max_threads(), static_cast<int>(parts.size() * channels.size()));
-  if (across > std::ssize(filters)) filters = cut_evenly(shape.n, round_up(ceil_div(shape.n, across), kPack), kPack);
+  const int most_filters = std::min(sizes.most_filters, round_up(ceil_div(shape.n, across), kPack));
+  const std::vector<Stretch> filters = cut_evenly(shape.n, most_filters, kPack);
   const auto blocks = static_cast<int>(filters.size() * channels.size());
 
   std::vector<Tensor> partials{gradient};

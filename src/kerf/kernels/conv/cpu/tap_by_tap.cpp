@@ -108,7 +108,8 @@ std::vector<TargetBlock> target_blocks(const Filtering& filtering) {
   // A small map is shared out by its channels, if it has enough of them.
   const int threads = omp_get_max_threads();
   const bool is_by_channels = all_lines < 4 * threads * most_lines && target.c >= 2 * threads * kWidestPanel;
-  const std::vector<Stretch> lines = (is_by_channels ? cut_evenly : cut_for_threads)(all_lines, most_lines, 1);
+  const std::vector<Stretch> lines =
+      is_by_channels ? cut_evenly(all_lines, most_lines) : cut_for_threads(all_lines, most_lines);
   const int across = is_by_channels ? threads : 1;
   const int widest = std::min(round_up(ceil_div(target.c, across), kWidestPanel), kMostChannels);
 
