@@ -15,7 +15,7 @@ constexpr Target kNarrowOnGpu{Device::cuda, DType::bf16};
 constexpr Target kWideOnGpu{Device::cuda, DType::f32};
 
 /// What else reads the BatchNorm's result.
-enum class OtherReader { none, convolution, pool_before, pool_after };
+enum class OtherReader { none, convolution, pool_before, pool_after, address };
 
 struct PendingCase {
   Nhwc input;
@@ -26,6 +26,7 @@ struct PendingCase {
 struct PendingOutcome {
   bool was_pending = false;
   bool had_sums = false;
+  bool was_given_up = false;  ///< the stored result's memory, before the backward pass
   Doubles y;
   Doubles dweights;
   Doubles dx;
@@ -43,23 +44,30 @@ PendingOutcome run_norm_and_convolution(const PendingCase& test, bool is_fused) 
   const Var weights(random_tensor(filters, kNarrowOnGpu, 4), Gradient::stored_in(poisoned(filters, kWideOnGpu)));
 
   Tape tape;
-  const Var normal = batch_norm({.x = x, .gamma = gamma, .beta = beta},
-                                {.running_mean = Tensor::zeros({channels}, DType::f32, Device::cuda),
-                                 .running_variance = Tensor::zeros({channels}, DType::f32, Device::cuda),
-                                 .activation = Activation::relu});
+  Var normal = batch_norm({.x = x, .gamma = gamma, .beta = beta},
+                          {.running_mean = Tensor::zeros({channels}, DType::f32, Device::cuda),
+                           .running_variance = Tensor::zeros({channels}, DType::f32, Device::cuda),
+                           .activation = Activation::relu});
   const auto pool = [&] { return max_pool(normal, {.size = 3, .stride = 1, .pad = 1}); };
   Var other = test.other == OtherReader::pool_before ? pool() : Var();
   Var y = conv2d(normal, weights, {}, {.pad = 1});
   if (test.other == OtherReader::pool_after) other = pool();
   if (test.other == OtherReader::convolution) other = conv2d(normal, weights, {}, {.pad = 1});
   if (other) y = add(y, other);
-  tape.backward(y, random_tensor(y.value().shape(), kNarrowOnGpu, 5));
+  const Tensor dy = random_tensor(y.value().shape(), kNarrowOnGpu, 5);
+  const std::weak_ptr<PendingNorm> pending = normal.pending();
+  const std::shared_ptr<Tensor> sums = is_fused ? normal.pending()->gradient_sums() : nullptr;
+  const std::byte* const stored_at = test.other == OtherReader::address ? normal.value().bytes() : nullptr;
+  normal = {};
+  const bool was_pending = !pending.expired();             // only a convolution that takes it so holds on to it
+  const Tensor next = poisoned(test.input, kNarrowOnGpu);  // the pool hands out the latest freed block of a size
+  tape.backward(y, dy);
   allow_fusions(true);
 
   const auto gradient = [](const Var& of) { return to_doubles(of.gradient()->tensor()); };
-  const kernels::ConvShape shape = ConvOptions{.pad = 1}.shape(test.input, weights.nhwc());
-  return {.was_pending = ConvInput(normal, shape).pending() != nullptr,
-          .had_sums = normal.pending() && *normal.pending()->gradient_sums(),
+  return {.was_pending = was_pending,
+          .had_sums = sums && *sums,
+          .was_given_up = next.bytes() == stored_at,
           .y = to_doubles(y.value()),
           .dweights = gradient(weights),
           .dx = gradient(x),
@@ -71,7 +79,7 @@ PendingOutcome expect_equal_to_twin(const PendingCase& test) {
   SCOPED_TRACE(Shape(test.input).text());
   PendingOutcome fused = run_norm_and_convolution(test, true);
   const PendingOutcome twin = run_norm_and_convolution(test, false);
-  EXPECT_FALSE(twin.was_pending);
+  EXPECT_FALSE(twin.was_pending || twin.was_given_up);
   EXPECT_TRUE(is_close(fused.y, twin.y, 0));
   EXPECT_TRUE(is_close(fused.dweights, twin.dweights, 0));
   // The two sums are added in another order, which tips a few of dx's roundings.
@@ -106,14 +114,17 @@ TEST_F(PendingNormOnGpu, IsAppliedByAThinConvolution) {
 TEST_F(PendingNormOnGpu, TakesItsOwnSumsIfItHasAnotherReader) {
   for (const OtherReader other : {OtherReader::convolution, OtherReader::pool_before, OtherReader::pool_after}) {
     const PendingOutcome fused = expect_equal_to_twin({{images(), 31, 61, 16}, 16, other});
-    EXPECT_EQ(fused.was_pending, other == OtherReader::convolution);
+    EXPECT_EQ(fused.was_pending, other != OtherReader::pool_before);
     EXPECT_FALSE(fused.had_sums);
   }
 }
 
-TEST_F(PendingNormOnGpu, IsStoredForAWideConvolution) {
-  EXPECT_FALSE(expect_equal_to_twin({{1, 7, 9, 64}, 16}).was_pending);
-  EXPECT_FALSE(expect_equal_to_twin({{1, 7, 9, 32}, 128}).was_pending);
+TEST_F(PendingNormOnGpu, IsStoredForAWideConvolutionButNotKept) {
+  for (const auto& [channels, filters] : {std::pair{64, 16}, std::pair{32, 128}}) {
+    const PendingOutcome fused = expect_equal_to_twin({{1, 7, 9, channels}, filters, OtherReader::address});
+    EXPECT_FALSE(fused.was_pending);
+    EXPECT_TRUE(fused.was_given_up);
+  }
 }
 
 }  // namespace

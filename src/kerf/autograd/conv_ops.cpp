@@ -1,6 +1,7 @@
 #include "kerf/autograd/conv_ops.h"
 
 #include "kerf/autograd/overwritten.h"
+#include "kerf/autograd/pending_norm.h"
 #include "kerf/autograd/side_work.h"
 #include "kerf/autograd/tape.h"
 #include "kerf/base/error.h"
@@ -15,14 +16,10 @@ using kernels::ConvPass;
 
 namespace {
 
-kernels::DoubledFilters split_filter_gradients(const kernels::DoubledOperands& operands, const Tensor& dy) {
-  const auto gradient_of = [&](const kernels::ConvShape& shape, const Tensor& x, const Tensor& y) {
-    Tensor gradient = Tensor::empty(shape.weights(), DType::f32, dy.device());
-    kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = gradient, .y = y});
-    return gradient;
-  };
-  return {.spread = gradient_of(operands.shrinking_shape(), dy, operands.small),
-          .skip = operands.skip ? gradient_of(operands.skip_shape(), operands.skip, dy) : Tensor()};
+Tensor filter_gradient(const kernels::ConvShape& shape, const Tensor& x, const Tensor& y) {
+  Tensor gradient = Tensor::empty(shape.weights(), DType::f32, x.device());
+  kernels::convolve(ConvPass::weight_gradient, shape, {.x = x, .weights = gradient, .y = y});
+  return gradient;
 }
 
 }  // namespace
@@ -84,21 +81,24 @@ Var doubled_conv2d(const Var& small, const Var& skip, const Var& weights) {
   const kernels::DoubledOperands operands{
       small.value(), skip.value(), kernels::split_filters(weights.value(), small.nhwc().c, small.value().dtype())};
 
-  const auto backward = [operands](const Tensor& dy, const GradSink& dsmall, const GradSink& dskip,
-                                   const GradSink& dw) {
-    const auto weight_gradient = [operands, dy, dw] {
-      kernels::join_filter_gradients(split_filter_gradients(operands, dy), dw);
+  const auto backward = [small = KeptValue(small), skip = KeptValue(skip), filters = operands.filters,
+                         shrinking = operands.shrinking_shape(),
+                         skip_shape = skip ? operands.skip_shape() : kernels::ConvShape{}](
+                            const Tensor& dy, const GradSink& dsmall, const GradSink& dskip, const GradSink& dw) {
+    const auto weight_gradient = [=] {
+      kernels::DoubledFilters gradients{.spread = filter_gradient(shrinking, dy, small.get())};
+      if (filters.skip) gradients.skip = filter_gradient(skip_shape, skip.get(), dy);
+      kernels::join_filter_gradients(gradients, dw);
     };
-    run_beside({{dw}, operands.small.byte_count() + operands.skip.byte_count() + dy.byte_count(), weight_gradient});
+    run_beside({{dw}, small.byte_count() + skip.byte_count() + dy.byte_count(), weight_gradient});
     if (dsmall) {
       const Overwritten fresh(dsmall);
-      kernels::convolve(ConvPass::forward, operands.shrinking_shape(),
-                        {.x = dy, .weights = operands.filters.spread, .y = fresh.tensor()});
+      kernels::convolve(ConvPass::forward, shrinking, {.x = dy, .weights = filters.spread, .y = fresh.tensor()});
       fresh.deliver();
     }
     if (dskip) {
-      kernels::convolve(ConvPass::input_gradient, operands.skip_shape(),
-                        {.x = dskip.tensor, .weights = operands.filters.skip, .y = dy, .accumulate = dskip.accumulate});
+      kernels::convolve(ConvPass::input_gradient, skip_shape,
+                        {.x = dskip.tensor, .weights = filters.skip, .y = dy, .accumulate = dskip.accumulate});
     }
   };
   return record("doubled_conv2d", kernels::convolve_doubled(operands), {small, skip, weights}, backward);

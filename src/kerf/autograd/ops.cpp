@@ -63,7 +63,7 @@ Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions&
   const ConvInput input(x, shape);
   const Tensor y = x.new_tensor(shape.output());
   kernels::convolve(ConvPass::forward, shape,
-                    {.x = input.tensor(),
+                    {.x = input.for_forward(x),
                      .weights = weights.value(),
                      .y = y,
                      .epilogue = {.bias = bias.value()},
@@ -76,12 +76,12 @@ Var conv2d(const Var& x, const Var& weights, const Var& bias, const ConvOptions&
       if (dw) {
         const Overwritten fresh(dw);  // weights are rarely used twice
         kernels::convolve(ConvPass::weight_gradient, shape,
-                          {.x = input.tensor(), .weights = fresh.tensor(), .y = dy, .pending = input.pending()});
+                          {.x = input.for_backward(), .weights = fresh.tensor(), .y = dy, .pending = input.pending()});
         fresh.deliver();
       }
       kernels::sum_pixels_into(dbias, dy);
     };
-    run_beside({{dw, dbias}, input.tensor().byte_count() + dy.byte_count(), parameter_gradients});
+    run_beside({{dw, dbias}, input.byte_count() + dy.byte_count(), parameter_gradients});
     if (dx) {
       kernels::convolve(ConvPass::input_gradient, shape,
                         {.x = dx.tensor,

@@ -4,18 +4,28 @@
 #include "kerf/kernels/conv/conv.h"
 
 namespace kerf {
+namespace {
 
+Tensor normalized(const kernels::BatchNormSaved& saved) {
+  Tensor result = Tensor::empty_like(saved.x);
+  kernels::apply_batch_norm(saved, {}, result);
+  return result;
+}
+
+}  // namespace
+
+// A CPU has memory to spare, and no kernel that normalises as it loads.
 bool PendingNorm::is_worthwhile(const kernels::BatchNormArgs& args) {
-  const bool is_thin = args.x.shape()[-1] <= kernels::kMostPendingChannels;
-  return may_fuse() && args.x.device() == Device::cuda && is_thin && args.activation == Activation::relu &&
-         !args.residual;
+  return may_fuse() && args.x.device() == Device::cuda && args.activation == Activation::relu && !args.residual;
+}
+
+// A wide one is certain to be stored. Doing that now charges a profile's time to the right layer.
+PendingNorm::PendingNorm(kernels::BatchNormSaved saved) : saved_(std::move(saved)) {
+  if (saved_.x.shape()[-1] > kernels::kMostPendingChannels) stored();
 }
 
 const Tensor& PendingNorm::stored() {
-  if (!stored_) {
-    stored_ = Tensor::empty_like(saved_.x);
-    kernels::apply_batch_norm(saved_, {}, stored_);
-  }
+  if (!stored_) stored_ = normalized(saved_);
   return stored_;
 }
 
@@ -24,14 +34,21 @@ Var::Var(std::shared_ptr<PendingNorm> pending, std::shared_ptr<Gradient> gradien
 
 const Tensor& Var::pending_value() const { return pending_->stored(); }
 
-ConvInput::ConvInput(const Var& x, const kernels::ConvShape& shape) {
+KeptValue::KeptValue(const Var& x) {
+  if (x.pending()) {
+    norm_ = x.pending()->saved();
+  } else {
+    value_ = x.value();
+  }
+}
+
+Tensor KeptValue::get() const { return norm_ ? normalized(*norm_) : value_; }
+
+ConvInput::ConvInput(const Var& x, const kernels::ConvShape& shape) : kept_(x) {
   const std::shared_ptr<PendingNorm>& norm = x.pending();
   if (norm && !norm->stored_ && kernels::takes_pending_norm(shape, norm->saved_.x.dtype(), norm->saved_.x.device())) {
     norm_ = norm;
-    tensor_ = norm->saved_.x;
     ++norm->pending_readers_;
-  } else {
-    tensor_ = x.value();
   }
 }
 

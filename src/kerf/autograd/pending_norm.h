@@ -1,8 +1,9 @@
-// A thin BatchNorm's result need not be stored. Its Var holds the input instead, and a convolution normalises that as
-// it loads. Any other reader calls Var::value(), which stores the result after all.
+// A BatchNorm keeps its input for the backward pass, so its result need not be kept too. A thin convolution normalises
+// the input as it loads. Any other reader calls Var::value(), which stores the result for as long as the Var lives.
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "kerf/autograd/var.h"
 #include "kerf/kernels/conv/conv_shape.h"
@@ -13,10 +14,9 @@ namespace kerf {
 /// ReLU(BatchNorm(x)), with the statistics taken.
 class PendingNorm {
  public:
-  /// Whether a convolution might take this BatchNorm's result as it is pending.
   static bool is_worthwhile(const kernels::BatchNormArgs& args);
 
-  explicit PendingNorm(kernels::BatchNormSaved saved) : saved_(std::move(saved)) {}
+  explicit PendingNorm(kernels::BatchNormSaved saved);
 
   const Tensor& stored();
 
@@ -34,19 +34,34 @@ class PendingNorm {
   std::shared_ptr<Tensor> gradient_sums_ = std::make_shared<Tensor>();
 };
 
-/// A convolution's x, for the fields of ConvTensors: pending if its kernels can take it so, and otherwise stored.
+/// What a backward pass keeps in order to read a value. That of a PendingNorm is worked out again, to the same bits.
+class KeptValue {
+ public:
+  explicit KeptValue(const Var& x);
+
+  Tensor get() const;
+  size_t byte_count() const { return (norm_ ? norm_->x : value_).byte_count(); }
+
+ private:
+  std::optional<kernels::BatchNormSaved> norm_;
+  Tensor value_;
+};
+
+/// A convolution's x, for the fields of ConvTensors: pending if its kernels can take it so.
 class ConvInput {
  public:
   ConvInput(const Var& x, const kernels::ConvShape& shape);
 
-  const Tensor& tensor() const { return tensor_; }
+  const Tensor& for_forward(const Var& x) const { return norm_ ? norm_->saved_.x : x.value(); }
+  Tensor for_backward() const { return norm_ ? norm_->saved_.x : kept_.get(); }
+  size_t byte_count() const { return kept_.byte_count(); }
   const kernels::BatchNormSaved* pending() const { return norm_ ? &norm_->saved_ : nullptr; }
   /// The input gradient's `moments`. Null unless what it writes is x's whole gradient.
   Tensor* gradient_sums(const GradSink& dx) const;
 
  private:
   std::shared_ptr<PendingNorm> norm_;
-  Tensor tensor_;
+  KeptValue kept_;
 };
 
 }  // namespace kerf
