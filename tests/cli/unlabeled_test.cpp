@@ -115,7 +115,7 @@ TEST_F(WithoutLabels, PretrainingResumesToTheSameBytesAndStartsTraining) {
 // At the usual temperature a random encoder is about as good as guessing, and may beat it by luck.
 TEST_F(WithoutLabels, PretrainingSaysIfItLearntNothing) {
   const Outcome outcome = run_kerf({"pretrain", path("target"), "--out", path("run"), "--encoder", "efficientnet-b0",
-                                    "--batch", "8", "--epochs", "1", "--temperature", "0.001"});
+                                    "--batch", "8", "--epochs", "1", "--temperature", "0.02"});
   EXPECT_THAT(outcome.err, HasSubstr("where guessing gives 5.42")) << "2 ln 15";
 }
 
