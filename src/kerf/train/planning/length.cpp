@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kStepsPerRootWindow = 200;
 constexpr double kStepsFromScratch = 1.5;
-constexpr double kCpuMultiplyAdds = 2e13;
+constexpr double kCpuMultiplyAdds = 6e13;
 constexpr int kFewestStepsPerEpoch = 10;
 constexpr double kValidationsInReport = 2;
 // As shares of the training steps.
