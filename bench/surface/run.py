@@ -73,7 +73,8 @@ def heading(setup: Setup, clock: str) -> str:
     versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
     beside_the_point = ("recipes", "GPUs") if setup.device == "cpu" else ("recipes",)
     kerf = "; ".join(line for line in setup.kerf("--version").splitlines() if not line.startswith(beside_the_point))
-    return f"{kerf}. On {setup.device} in {setup.precision}, {setup.threads} thread(s), by the {clock} clock. {versions}."
+    compute = f"{setup.device} in {setup.precision}, {setup.threads} thread(s)"
+    return f"{kerf}. On {compute}, by the {clock} clock. {versions}."
 
 
 def measure(wanted: re.Pattern[str], setup: Setup, clock: str) -> tuple[Table, int]:
