@@ -51,6 +51,7 @@ TEST(DataProfile, MeasuresTheWidthOfALine) {
 
 TEST(DataProfile, FindsClassesThatKeepToASide) {
   const DataProfile sky = profile_of(painted_examples([](int, int y, int) { return y < 20; }), {90, 91, 99});
+  EXPECT_EQ(sky.classes, 2);
   EXPECT_TRUE(sky.is_color && sky.has_up_and_down);
   EXPECT_FALSE(sky.has_left_and_right);
 

@@ -49,6 +49,18 @@ TEST(WindowRules, ShrinkAThinLineOnlyOnACpuAndThenNeverZoomOut) {
   EXPECT_EQ(recipe.augmentation.scale.front(), 1);
 }
 
+TEST(WindowRules, HalveASceneOfManyClassesOnACpuUnlessOneIsAHairline) {
+  const auto shrink_of = [](int classes, double thickness, StepLimits limits) {
+    return windows_for({.images = 300, .classes = classes, .typical_size = {1000, 2000}, .thickness = thickness},
+                       limits)
+        .shrink;
+  };
+  EXPECT_EQ(shrink_of(19, 2, kAnyCpu), 2);
+  EXPECT_FALSE(shrink_of(19, 1, kAnyCpu));
+  EXPECT_FALSE(shrink_of(5, 2, kAnyCpu));
+  EXPECT_FALSE(shrink_of(19, 2, kLargeCard));
+}
+
 TEST(WindowRules, ShowTinySetsWholeAndKeepLeftFromRight) {
   const Recipe recipe = windows_for(kChestScans, kLargeCard);
   EXPECT_FALSE(recipe.shrink);

@@ -126,6 +126,7 @@ DataProfile profile_of(const Examples& examples, const std::vector<double>& chan
                       .is_color = std::ranges::min(channel_means) != std::ranges::max(channel_means),
                       .has_rare_class = !rare_classes(examples).empty()};
   const std::vector<Figures> classes = sample_figures(examples);
+  profile.classes = static_cast<int>(classes.size());
   for (const Figures& figures : classes) {
     profile.thickness = std::min(profile.thickness, thickness_of(figures));
     profile.has_up_and_down |= side_of(figures, &Figure::y) != 0;

@@ -9,6 +9,7 @@ namespace kerf {
 
 struct DataProfile {
   int images = 0;
+  int classes = 0;    ///< that occur
   Size typical_size;  ///< the median height and the median width
   bool is_color = false;
   bool has_rare_class = false;

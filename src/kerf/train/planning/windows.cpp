@@ -12,14 +12,19 @@ struct WindowRules {
   double step_pixels;
   double least_thickness;  ///< that shrinking leaves to the thinnest class
   int most_shrink;
+  bool favours_halving = false;  ///< of a set with many classes
 };
 
 constexpr WindowRules kGpuWindows{
     .window_pixels = 512 * 512, .step_pixels = 8 * 512 * 512, .least_thickness = 16, .most_shrink = 4};
 // A CPU's few, small windows gain more from seeing whole objects than from fine edges. A line that is at least the root
 // of 2 wide still stays joined along a diagonal.
-constexpr WindowRules kCpuWindows{
-    .window_pixels = 128 * 128, .step_pixels = 4 * 128 * 128, .least_thickness = 1.5, .most_shrink = 8};
+constexpr WindowRules kCpuWindows{.window_pixels = 128 * 128,
+                                  .step_pixels = 4 * 128 * 128,
+                                  .least_thickness = 1.5,
+                                  .most_shrink = 8,
+                                  .favours_halving = true};
+constexpr int kManyClasses = 10;
 constexpr int kWindowsPerImage = 4;
 constexpr int kSmallestBatch = 2;  // after a global pool, BatchNorm needs two images
 constexpr int kLargestBatch = 8;
@@ -46,7 +51,9 @@ int choose_shrink(const DataProfile& data, const WindowRules& rules) {
     return static_cast<double>(data.typical_size.area()) / (shrink * shrink) > kWindowsPerImage * rules.window_pixels;
   };
   const auto is_harmless = [&](int shrink) {
-    return shrink <= rules.most_shrink && data.thickness / shrink >= rules.least_thickness;
+    // Telling many classes apart takes context, and the thinnest weighs little among them.
+    const bool is_free = shrink == 2 && rules.favours_halving && data.classes >= kManyClasses;
+    return shrink <= rules.most_shrink && data.thickness / (is_free ? 1 : shrink) >= rules.least_thickness;
   };
   int shrink = 1;
   while (is_too_large(shrink) && is_harmless(shrink + 1)) ++shrink;
