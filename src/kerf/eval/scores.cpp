@@ -29,11 +29,11 @@ constexpr auto kMetrics = std::to_array<MetricWords>({
     {"val_loss", "validation loss"},
 });
 
-/// The mean over classes of `figure`, with each class given `weight`.
-template <class Figure, class Weight>
-Score class_mean(const std::vector<ClassSums>& classes, Figure figure, Weight weight) {
+/// The mean over classes of `Figure`, with each class given `Weight`. Tuning calls it for each rule that it tries.
+template <auto Figure, auto Weight>
+[[gnu::flatten]] Score class_mean(const std::vector<ClassSums>& classes) {
   Mean mean;
-  for (const ClassSums& sums : classes) mean.add(figure(sums), std::invoke(weight, sums));
+  for (const ClassSums& sums : classes) mean.add(Figure(sums), std::invoke(Weight, sums));
   return mean.value();
 }
 
@@ -112,17 +112,17 @@ void Scores::add(const ImageCounts& image) {
 Score Scores::operator[](Metric metric) const {
   switch (metric) {
     case Metric::miou:
-      return class_mean(per_class, pooled_iou, equally);
+      return class_mean<pooled_iou, equally>(per_class);
     case Metric::dice:
-      return class_mean(per_class, pooled_dice, equally);
+      return class_mean<pooled_dice, equally>(per_class);
     case Metric::pixel_accuracy:
       return accuracy(total_of(per_class).pooled, classes.multilabel);
     case Metric::pixel_weighted_iou:
-      return class_mean(per_class, pooled_iou, by_pixels);
+      return class_mean<pooled_iou, by_pixels>(per_class);
     case Metric::class_miou:
-      return class_mean(per_class, mean_image_iou, equally);
+      return class_mean<mean_image_iou, equally>(per_class);
     case Metric::image_weighted_iou:
-      return class_mean(per_class, mean_image_iou, &ClassSums::images);
+      return class_mean<mean_image_iou, &ClassSums::images>(per_class);
     case Metric::image_miou:
       return image_miou.value();
     case Metric::image_accuracy:

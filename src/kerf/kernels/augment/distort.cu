@@ -78,6 +78,8 @@ struct Recolouring {
   }
 };
 
+constexpr float kNegligibleWeight = 1e-8f;
+
 template <class T>
 struct BlurAlongAxis {
   const T* from;
@@ -95,8 +97,12 @@ struct BlurAlongAxis {
     const int64_t stride = int64_t{padded_channels} * (is_vertical ? pixels.width.value : 1);
     Pack sum = load(centre);
     float total_weight = 1;
-    for (int distance = 1; distance <= radius; ++distance) {
-      const float weight = expf(static_cast<float>(-distance * distance) / (2 * deviation * deviation));
+    // The weights are q to the power of distance squared, so each is the one before times an odd power of q.
+    const float q = expf(-1 / (2 * deviation * deviation));
+    float weight = 1;
+    float odd_power = q;
+    for (int distance = 1; distance <= radius && weight > kNegligibleWeight; ++distance, odd_power *= q * q) {
+      weight *= odd_power;
       const int before = abs(position - distance);
       const int after = last - abs(last - position - distance);
       sum = sum + weight * (load(centre + (before - position) * stride) + load(centre + (after - position) * stride));

@@ -48,7 +48,7 @@ template <int Count>
 void store_lanes(bf16* to, const Lanes<Count>& values) {
   using Halves = Lanes<Count, uint16_t>;
   const auto wide = Lanes<Count, uint32_t>(values);
-  const auto is_nan = Lanes<Count, uint32_t>(values != values);
+  const auto is_nan = Lanes<Count, uint32_t>(values != values);  // NOLINT(misc-redundant-expression)
   const auto rounded = (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
   *reinterpret_cast<Halves*>(to) = __builtin_convertvector((rounded & ~is_nan) | (is_nan >> 17), Halves);
 }

@@ -9,7 +9,7 @@
 namespace kerf::kernels {
 
 template <class T>
-constexpr int kPerTerm = sizeof(float) / sizeof(T);
+constexpr int kPerTerm = std::is_same_v<T, bf16> ? 2 : 1;
 
 constexpr int kWidestPanel = 2 * kAvx512Lanes;
 constexpr int kPanelDepth = 256;  ///< at most, in terms: 16 KiB with AVX2, and 32 with AVX-512
