@@ -159,7 +159,8 @@ class Operand {
 
 void execute(const ConvProblem& problem, const ConvTensors& tensors) {
   const Tensor& bias = tensors.epilogue.bias;
-  const Plan& plan = plan_for({problem, static_cast<bool>(bias), tensors.epilogue.activation, tensors.accumulate});
+  const Variant variant{problem, static_cast<bool>(bias), tensors.epilogue.activation, tensors.accumulate};
+  const Plan& plan = plan_for(variant);
   dnnl::stream stream(engine());
   Operand x(tensors.x, problem.shape.input(), plan.x, tensors.accumulate);
   Operand weights(tensors.weights, problem.shape.weights(), plan.weights);

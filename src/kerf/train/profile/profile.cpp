@@ -66,8 +66,8 @@ std::vector<LayerProfile> as_layers(const std::vector<Span>& spans, const std::v
     if (!span.forward) layers.push_back(describe_layer(span, parameters));
     LayerProfile& layer = layers[layer_of[i]];
     const Work work{span.matrices.work.flops, std::max(span.bytes, span.matrices.work.bytes)};
-    (span.forward ? layer.backward.emplace() : layer.forward) = {start, seconds[i], limits.floor_seconds(work),
-                                                                 work.flops};
+    PassTime& time = span.forward ? layer.backward.emplace() : layer.forward;
+    time = PassTime{start, seconds[i], limits.floor_seconds(work), work.flops};
     start += seconds[i];
     for (const std::string& kernel : span.matrices.kernels) {
       if (std::ranges::count(layer.kernels, kernel) == 0) layer.kernels.push_back(kernel);
